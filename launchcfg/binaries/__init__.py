@@ -1,0 +1,1 @@
+"""Bytes to kernels: one file per format or container."""

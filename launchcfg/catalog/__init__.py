@@ -1,0 +1,1 @@
+"""Table rows to devices, and finding a device by name."""

@@ -1,0 +1,1 @@
+"""Source, PTX or SPIR-V to a binary, with no GPU."""

@@ -1,0 +1,1 @@
+"""A framework's kernel object to a Kernel: one file each."""

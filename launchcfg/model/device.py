@@ -1,0 +1,51 @@
+"""A GPU: its architecture's limits, and how many units it has."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from launchcfg.model.integers import Shape
+
+Vendor = Literal["amd", "nvidia", "intel", "other"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Architecture:
+    """The launch limits that every device has. Each vendor adds what occupancy needs.
+
+    A bare `Architecture` describes a device with no occupancy model, such as an OpenCL CPU.
+    """
+
+    wave_size: int
+    """Assumed for a kernel that does not say."""
+    max_threads: int
+    max_block: Shape
+    max_grid: Shape
+    """In blocks."""
+    max_global_size: Shape | None = None
+    """Threads per axis of the whole grid, where that is limited too (AMD)."""
+    max_shared_bytes: int
+    """Static and dynamic together, per block, with any opt-in."""
+    shared_opt_in_bytes: int | None = None
+    """A block that takes more than this must opt in (NVIDIA)."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Device:
+    """A product from the tables, or an attached device."""
+
+    name: str
+    vendor: Vendor
+    target: str | None
+    """Its architecture's name: `gfx90a`, `sm_90`, `xe-hpc`. `None` if it has no occupancy model."""
+    units: int
+    """SMs, CUs or Xe-cores, as on the data sheet. On RDNA two CUs make a workgroup processor."""
+    units_assumed: bool = False
+    """It was named by architecture alone, so `units` is that of a stand-in product."""
+    features: tuple[str, ...] = ()
+    """Target settings in force, where known: `xnack-`, `sramecc+`."""
+    address: str | None = None
+    """For an attached device: `cuda:0`, `hip:1`, `opencl:0`."""
+    is_cpu: bool = False
+    memory_bytes: int | None = None
+    architecture: Architecture = field(repr=False, hash=False)
+    """Private: the table row."""

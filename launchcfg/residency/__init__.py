@@ -1,0 +1,1 @@
+"""Kernel, device and block size to occupancy: one file per vendor."""

@@ -1,0 +1,1 @@
+"""CUDA, HIP and OpenCL behind one protocol, each loaded on demand."""

@@ -1,0 +1,1 @@
+"""Machine code to what kind of kernel it is."""

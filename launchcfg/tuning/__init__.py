@@ -1,0 +1,1 @@
+"""Timed launches: arguments, timing, statistics and the worker process."""

@@ -1,0 +1,1 @@
+"""Hardware facts as TOML, every row with its source."""
