@@ -1,0 +1,19 @@
+// Sums n floats into one partial sum a block. The tree needs a power-of-two block and one float
+// of dynamic shared memory a thread.
+
+extern "C" __global__ void reduce(const float* in, float* partial, int n)
+{
+    extern __shared__ float sums[];
+    int t = threadIdx.x;
+    int i = blockIdx.x * blockDim.x + t;
+
+    sums[t] = i < n ? in[i] : 0.0f;
+    __syncthreads();
+    for (int step = blockDim.x / 2; step > 0; step /= 2) {
+        if (t < step)
+            sums[t] += sums[t + step];
+        __syncthreads();
+    }
+    if (t == 0)
+        partial[blockIdx.x] = sums[0];
+}

@@ -1,0 +1,15 @@
+// C = A B for row-major matrices, one element of C a thread, with no tiling.
+
+extern "C" __global__ void sgemm(const float* a, const float* b, float* c,
+                                 int columns, int rows, int depth)
+{
+    int column = blockIdx.x * blockDim.x + threadIdx.x;
+    int row = blockIdx.y * blockDim.y + threadIdx.y;
+    if (column >= columns || row >= rows)
+        return;
+
+    float sum = 0.0f;
+    for (int k = 0; k < depth; k++)
+        sum += a[row * depth + k] * b[k * columns + column];
+    c[row * columns + column] = sum;
+}

@@ -1,0 +1,8 @@
+// Copies n floats, one a work-item.
+
+__kernel void vcopy(__global const float* in, __global float* out, int n)
+{
+    int i = get_global_id(0);
+    if (i < n)
+        out[i] = in[i];
+}
