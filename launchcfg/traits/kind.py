@@ -1,0 +1,145 @@
+"""What kind of kernel it is, as read from its machine code.
+
+Counts are static and per thread. Both sides of a branch count, and a loop's body counts once.
+Padding and the slow paths of division and trigonometry are left out.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+LoopKind = Literal["grid_stride", "block_stride", "block_steps", "data", "counted"]
+Pattern = Literal["broadcast", "contiguous", "strided"]
+
+# Neighbouring threads this close share a 32-byte memory sector, or use adjacent ones.
+_CONTIGUOUS_BYTES = 32
+
+
+class Work(NamedTuple):
+    """What one thread executes in one pass over some code."""
+
+    instructions: int = 0
+    global_loads: int = 0
+    global_load_bytes: int = 0
+    global_stores: int = 0
+    global_store_bytes: int = 0
+    gathers: int = 0
+    """Global loads, stores and atomics whose address comes from loaded data."""
+    shared_accesses: int = 0
+    local_accesses: int = 0
+    """Loads and stores of scratch memory: spills and private arrays."""
+    transcendentals: int = 0
+    doubles: int = 0
+    matrix_operations: int = 0
+    shuffles: int = 0
+    barriers: int = 0
+    shared_atomics: int = 0
+    thread_atomics: int = 0
+    """Global atomics that every thread may do."""
+    wave_atomics: int = 0
+    """Global atomics that one thread of each wave does."""
+    block_atomics: int = 0
+    """Global atomics done a fixed number of times by each block, whatever its size."""
+
+
+class Loop(NamedTuple):
+    """One loop of the machine code. Unrolling may turn a loop of the source into several."""
+
+    kind: LoopKind
+    """What ends it.
+
+    - `grid_stride`: a counter that steps by the size of the grid.
+    - `block_stride`: a counter that starts at the thread index and steps by the block size, so
+      that a block's threads share out a fixed amount of work.
+    - `block_steps`: the block size alone, as in a tree reduction, a scan or a walk over tiles.
+    - `data`: loaded values, or values that differ between threads.
+    - `counted`: a constant or an argument.
+    """
+    body: Work
+    """One trip, without the loops inside it."""
+    parent: int | None = None
+    """The index in `Traits.loops` of the loop around it."""
+    trips: int | None = None
+    """Where start, step and end are constants."""
+    bound: int | None = None
+    """The constant that its counter is compared with: a table's length, for `block_stride`."""
+
+
+class Access(NamedTuple):
+    """One instruction that reads or writes global memory."""
+
+    kind: Literal["load", "store", "atomic"]
+    size_bytes: int
+    stride_bytes: tuple[float, float, float]
+    """How far the address moves from a thread to the next along x, y and z. It is infinite where
+    that depends on a run-time value, such as a row's length or a loaded index."""
+    gathered: bool = False
+    """Whether the address comes from loaded data."""
+    loop: int | None = None
+    """The index in `Traits.loops` of the innermost loop around it."""
+
+    def along(self, axis: int) -> Pattern:
+        """How neighbouring threads along an axis (0 for x) lie in memory."""
+        stride = self.stride_bytes[axis]
+        if stride == 0:
+            return "broadcast"
+        return "contiguous" if stride <= _CONTIGUOUS_BYTES else "strided"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """Evidence about speed and likely mistakes. It never makes a launch legal or a grid smaller."""
+
+    thread_axes: str = ""
+    """The axes of the thread index that it reads: `"x"`, `"xy"`, ..."""
+    block_axes: str = ""
+    """The axes of the block index that it reads."""
+    reads_block_size: bool = False
+    reads_grid_size: bool = False
+    calls_out: bool = False
+    """It jumps to code that was not read, so it may read and do more than is listed here."""
+    outside_loops: Work = Work()  # noqa: RUF009 (a tuple)
+    loops: tuple[Loop, ...] = ()
+    accesses: tuple[Access, ...] = ()
+    load_depth: int = 0
+    """The longest chain of global loads that each need the one before: 2 for `a[index[i]]`."""
+
+    @property
+    def total(self) -> Work:
+        """All of the code, with each loop's body once."""
+        parts = (self.outside_loops, *(loop.body for loop in self.loops))
+        return Work(*map(sum, zip(*parts, strict=True)))
+
+    @property
+    def dimensions(self) -> int:
+        """The highest axis of any index that it reads, from 1 for x; 0 if it reads none."""
+        return max(
+            ("xyz".index(axis) + 1 for axis in self.thread_axes + self.block_axes), default=0
+        )
+
+    @property
+    def has_grid_stride_loop(self) -> bool:
+        return any(loop.kind == "grid_stride" for loop in self.loops)
+
+    @property
+    def has_barrier_in_loop(self) -> bool:
+        return any(loop.body.barriers for loop in self.loops)
+
+    @property
+    def has_tile_loop(self) -> bool:
+        """Whether a loop both loads global memory and waits at a barrier, unlike a tree's loop."""
+        for index, loop in enumerate(self.loops):
+            if loop.body.barriers:
+                inner = (each for each in self.loops if each.parent == index)
+                if loop.body.global_loads or any(each.body.global_loads for each in inner):
+                    return True
+        return False
+
+    @property
+    def has_fixed_block_work(self) -> bool:
+        """Whether each block pays a price that does not grow with its size.
+
+        It fills or flushes a shared table, or does global atomics of its own.
+        """
+        return bool(self.total.block_atomics) or any(
+            loop.kind == "block_stride" and loop.body.shared_accesses for loop in self.loops
+        )
