@@ -1,0 +1,152 @@
+"""Source, PTX or SPIR-V to a binary for a named device, with no GPU."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from launchcfg.compilers import nvidia
+from launchcfg.compilers.job import Compiler, CompilerFailedError, label_of, laid_out, plain_text
+from launchcfg.model.code import Language, Source
+from launchcfg.model.device import Device, Vendor
+from launchcfg.model.errors import DeviceUnavailableError, InputError
+
+TIMEOUT_SECONDS = 300.0
+_MAX_LOG_LINES = 100
+_MAX_LOG_LINE_LENGTH = 500
+
+_LANGUAGE_NAMES: dict[Language, str] = {
+    "cuda": "CUDA source",
+    "hip": "HIP source",
+    "opencl": "OpenCL C",
+    "ptx": "PTX",
+    "spirv": "SPIR-V",
+}
+_VENDOR_NAMES: dict[Vendor, str] = {"amd": "AMD", "intel": "Intel", "nvidia": "NVIDIA"}
+
+
+@dataclass(frozen=True)
+class _Route:
+    compilers: Callable[[], Iterable[Compiler]]
+    remedy: str
+
+
+_ROUTES: dict[tuple[Vendor, Language], _Route] = {
+    ("nvidia", "cuda"): _Route(
+        nvidia.cuda_compilers,
+        "run `pip install nvidia-cuda-nvrtc` (nvidia-cuda-nvrtc-cu12 for GPUs before sm_75), "
+        "or put nvcc on the PATH",
+    ),
+    ("nvidia", "ptx"): _Route(
+        nvidia.ptx_compilers,
+        "run `pip install --upgrade nvidia-nvjitlink` (nvidia-nvjitlink-cu12 for GPUs before "
+        "sm_75), or put ptxas on the PATH",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Compiled:
+    binary: bytes
+    compiler: str
+    notes: tuple[str, ...]
+    """For `Kernel.notes`: why the figures may differ from the vendor's compiler's."""
+
+
+def compile_source(source: Source, device: Device) -> bytes:
+    """A cubin, hsaco or zebin of every kernel in the source."""
+    return compile_with_notes(source, device).binary
+
+
+def can_compile(source: Source, device: Device) -> bool:
+    """Whether the device takes this language at all, given the right compiler."""
+    return _mismatch(source, device) is None
+
+
+def compile_with_notes(
+    source: Source, device: Device, *, timeout_seconds: float = TIMEOUT_SECONDS
+) -> Compiled:
+    """Try each installed compiler in turn, since each takes sources that another refuses."""
+    if mismatch := _mismatch(source, device):
+        raise InputError(mismatch)
+    assert device.target is not None
+    route = _ROUTES[device.vendor, source.language]
+    failures: list[tuple[Compiler, str]] = []
+    for compiler in route.compilers():
+        try:
+            with laid_out(source, device.target, timeout_seconds) as job:
+                notes = (compiler.note,) if compiler.note else ()
+                return Compiled(compiler.build(job), compiler.name, notes)
+        except CompilerFailedError as failure:
+            failures.append((compiler, str(failure)))
+    raise _diagnosis(source, device.target, route, failures)
+
+
+def _mismatch(source: Source, device: Device) -> str | None:
+    what = f"{label_of(source)} is {_LANGUAGE_NAMES[source.language]}"
+    if device.target is None or (device.vendor, source.language) not in _ROUTES:
+        vendors = [_VENDOR_NAMES[each] for each, language in _ROUTES if language == source.language]
+        return f"{what}, which compiles for {' and '.join(vendors)} GPUs, not for {device.name}"
+    if source.language == "ptx" and (written := _ptx_directive(source, "target")):
+        wanted, own = (re.fullmatch(r"sm_(\d+)([af]?)", each) for each in (written, device.target))
+        if wanted and own and not _ptx_runs_on(int(wanted[1]), wanted[2], int(own[1])):
+            return f"{what} for {written}, which {device.name} ({device.target}) cannot run"
+    return None
+
+
+def _ptx_runs_on(number: int, suffix: str, device_number: int) -> bool:
+    """PTX ISA, `.target`: plain goes forward, `f` within its family, `a` nowhere."""
+    if suffix == "a":
+        return number == device_number
+    return number <= device_number and (not suffix or number // 10 == device_number // 10)
+
+
+def _ptx_directive(source: Source, name: str) -> str | None:
+    match = re.search(rf"^[ \t]*\.{name}\s+([\w.]+)".encode(), plain_text(source.content), re.M)
+    return match[1].decode() if match else None
+
+
+def _diagnosis(
+    source: Source, target: str, route: _Route, failures: list[tuple[Compiler, str]]
+) -> InputError | DeviceUnavailableError:
+    """Blame the source only if a compiler that refused it can build an empty kernel."""
+    unusable = {}
+    # The later compilers take more of the language, so their complaint is the real one; but a
+    # substitute for the vendor's compiler speaks last.
+    for compiler, log in sorted(reversed(failures), key=lambda each: each[0].note is not None):
+        try:
+            with laid_out(_empty_kernel(source), target, TIMEOUT_SECONDS) as job:
+                compiler.build(job)
+        except CompilerFailedError as failure:
+            unusable[compiler.name] = str(failure).splitlines()[0]
+            continue
+        message = (
+            f"{compiler.name} cannot compile {label_of(source)} for {target}:\n{_shortened(log)}"
+        )
+        if compiler.note:
+            message += f"\nIf it uses more than the common built-in functions, {route.remedy}."
+        return InputError(message)
+    reasons = "".join(f"\n  {name}: {reason}" for name, reason in unusable.items())
+    return DeviceUnavailableError(
+        f"{label_of(source)} is {_LANGUAGE_NAMES[source.language]}, and no installed compiler "
+        f"builds that for {target}: {route.remedy}{reasons}"
+    )
+
+
+def _empty_kernel(source: Source) -> Source:
+    if source.language == "ptx":
+        # With the source's own header, so that PTX newer than the assembler asks for an upgrade.
+        version = _ptx_directive(source, "version") or "7.0"
+        target = _ptx_directive(source, "target") or "sm_50"
+        text = f".version {version}\n.target {target}\n.address_size 64\n.entry empty() {{ ret; }}"
+        return Source(language="ptx", content=text.encode(), target=source.target)
+    if source.language in ("opencl", "spirv"):
+        return Source(language="opencl", content=b"kernel void empty(global int* p) { *p = 0; }")
+    header = b"#include <hip/hip_runtime.h>\n" if source.language == "hip" else b""
+    return replace(source, content=header + b"__global__ void empty() {}", path=None, options=())
+
+
+def _shortened(log: str) -> str:
+    lines = [line[:_MAX_LOG_LINE_LENGTH] for line in log.splitlines()]
+    if len(lines) > _MAX_LOG_LINES:
+        lines[_MAX_LOG_LINES:] = [f"... and {len(lines) - _MAX_LOG_LINES} more lines"]
+    return "\n".join(lines)

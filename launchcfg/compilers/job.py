@@ -1,0 +1,164 @@
+"""One compilation: a private folder with the source in it, and the processes that work there."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from launchcfg.compilers.flags import Flags, parse_flags
+from launchcfg.model.code import Source
+from launchcfg.model.errors import DeviceUnavailableError, InputError
+
+_SUFFIXES = {"cuda": ".cu", "hip": ".hip", "opencl": ".cl", "ptx": ".ptx", "spirv": ".spv"}
+
+# nvcc passes its arguments through a shell and splits them at commas, and ocloc splits them at
+# spaces. Anything else reaches the compiler by another way.
+_PLAIN_WORD = re.compile(r"[\w./:=+-]+" if os.name == "posix" else r".+", re.ASCII)
+
+
+class CompilerFailedError(Exception):
+    """A compiler gave no binary. The message is its log."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A source file laid out in a folder that is removed afterwards."""
+
+    source: Source
+    target: str
+    folder: Path
+    file: Path
+    flags: Flags
+    timeout_seconds: float
+
+    @property
+    def output(self) -> Path:
+        return self.folder / "kernel.bin"
+
+    def preprocessor_flags(self) -> list[str]:
+        """`-D`, `-U` and `-I` as plain words, which every compiler takes."""
+        macros = [word for word in self.flags.macros if _PLAIN_WORD.fullmatch(word)]
+        return macros + [self.include_flag(folder) for folder in self.flags.folders]
+
+    def include_flag(self, folder: str | Path) -> str:
+        if _PLAIN_WORD.fullmatch(str(folder)):
+            return f"-I{folder}"
+        link = f"include{len(os.listdir(self.folder))}"
+        (self.folder / link).symlink_to(folder)
+        return f"-I{link}"
+
+    def offer_headers(self, headers: Mapping[str, str]) -> str:
+        """Write these headers, by name, and give the flag that finds them."""
+        for name, text in headers.items():
+            path = self.folder / "headers" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        return self.include_flag(self.folder / "headers")
+
+    def run(self, *command: str | Path, environment: Mapping[str, str] | None = None) -> bytes:
+        """Run a command that writes `output`, and give those bytes."""
+        self.output.unlink(missing_ok=True)
+        status, log = self._wait_for([str(word) for word in command], environment or {})
+        if status == 0 and self.output.exists():
+            return self.output.read_bytes()
+        if status < 0:
+            log += f"\nThe compiler crashed ({signal.strsignal(-status)})."
+        for copy in (self.file, self.file.relative_to(self.folder)):
+            log = log.replace(str(copy), label_of(self.source))
+        raise CompilerFailedError(log.strip() or f"It ended with status {status} and no output.")
+
+    def _wait_for(self, command: Sequence[str], environment: Mapping[str, str]) -> tuple[int, str]:
+        try:
+            process = subprocess.Popen(
+                command,
+                cwd=self.folder,
+                env={**os.environ, "TMPDIR": str(self.folder), **environment},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise CompilerFailedError(f"cannot start {command[0]}: {error.strerror}") from None
+        with process:
+            try:
+                log, _ = process.communicate(timeout=self.timeout_seconds)
+            except subprocess.TimeoutExpired:
+                raise InputError(
+                    f"compiling {label_of(self.source)} for {self.target} took more than the limit "
+                    f"of {self.timeout_seconds:g} s: compile it yourself and give the binary"
+                ) from None
+            finally:
+                if process.returncode is None:
+                    _kill_with_children(process)
+        return process.returncode, log.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """One installed way from a language to a binary."""
+
+    name: str
+    build: Callable[[Job], bytes]
+    note: str | None = None
+    """Why its figures may differ from those of the vendor's own compiler."""
+
+
+def label_of(source: Source) -> str:
+    return source.path or f"kernel{_SUFFIXES[source.language]}"
+
+
+@contextlib.contextmanager
+def laid_out(source: Source, target: str, timeout_seconds: float) -> Iterator[Job]:
+    home = Path(source.path).absolute().parent if source.path else None
+    flags = parse_flags(source.options, home)
+    with contextlib.ExitStack() as stack:
+        try:
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix="launchcfg-")))
+            # As deep as the original, or `#include "../x.h"` would look in the shared /tmp first.
+            nest = folder.joinpath(*"_" * len(home.parts if home else ()))
+            nest.mkdir(parents=True, exist_ok=True)
+            file = nest / f"kernel{_SUFFIXES[source.language]}"
+            file.write_bytes(_content_of(source, flags))
+        except OSError as error:
+            raise DeviceUnavailableError(
+                f"compiling needs a temporary folder (set TMPDIR): {error}"
+            ) from None
+        yield Job(source, target, folder, file, flags, timeout_seconds)
+
+
+def plain_text(content: bytes) -> bytes:
+    """Text as compilers want it: no UTF-16, byte-order mark or closing NUL."""
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        content = content.decode("utf-16", errors="replace").encode()
+    return content.removeprefix(b"\xef\xbb\xbf").rstrip(b"\0").replace(b"\r\n", b"\n")
+
+
+def _content_of(source: Source, flags: Flags) -> bytes:
+    if source.language == "spirv":
+        return source.content
+    if source.language == "ptx":
+        return plain_text(source.content)
+    lines = []
+    for word in flags.macros:
+        if not _PLAIN_WORD.fullmatch(word):
+            name, equals, value = word[2:].partition("=")
+            directive = "#define" if word.startswith("-D") else "#undef"
+            lines.append(f"{directive} {name} {value if equals else 1}\n")
+    lines += [f'#include "{file}"\n' for file in flags.first_files]
+    label = re.sub(r'["\\\x00-\x1f]', "_", label_of(source))
+    lines.append(f'#line 1 "{label}"\n')
+    return "".join(lines).encode(errors="replace") + plain_text(source.content) + b"\n"
+
+
+def _kill_with_children(process: "subprocess.Popen[bytes]") -> None:
+    if os.name == "posix":
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
