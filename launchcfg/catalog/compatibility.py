@@ -1,0 +1,64 @@
+"""Which builds a device runs, and which of them its runtime would take."""
+
+from launchcfg.catalog.architectures import NvidiaArchitecture, TableArchitecture
+from launchcfg.catalog.names import split_target, vendor_of_target
+from launchcfg.catalog.tables import families, shipped_family
+from launchcfg.model.device import Device
+
+# A closer architecture outranks any suffix or setting, which add less than one step.
+_STEP = 10
+_OWN_TARGET = 20 * _STEP
+_OTHER_TARGET = 15 * _STEP
+_SUFFIX_RANKS = {"": 0, "f": 1, "a": 2}
+
+# What a GPU most likely has when only its name is known: ROCm's defaults.
+_USUAL_SETTINGS = ("xnack-", "sramecc+")
+
+
+def fit(target: str | None, features: tuple[str, ...], device: Device) -> int | None:
+    """Rank a build on a device: `None` if it cannot run there, else higher for a better match."""
+    if target is None:
+        return 0
+    row = device.architecture
+    if device.target is None or not isinstance(row, TableArchitecture):
+        return None
+    name, suffix, inline_features = split_target(target)
+    if device.vendor == "intel" and name != device.target:
+        family = shipped_family("intel", name)
+        name = family.target if family else name
+
+    if name == device.target:
+        rank = _OWN_TARGET
+    elif name in row.also_runs:
+        rank = _OTHER_TARGET
+    elif suffix != "a" and _is_earlier_minor(name, device.target):
+        rank = _STEP * (1 + int(name[-1]))
+    else:
+        return None
+    settings_rank = _rank_settings((*features, *inline_features), device.features)
+    return None if settings_rank is None else rank + _SUFFIX_RANKS[suffix] + settings_rank
+
+
+def _is_earlier_minor(built: str, running: str) -> bool:
+    """A cubin runs on later minor versions of its major version, unless it is for a Tegra."""
+    if vendor_of_target(built) != "nvidia" or built[:-1] != running[:-1]:
+        return False
+    if not "0" <= built[-1] < running[-1] <= "9":
+        return False
+    family = families("nvidia").get(built)
+    row = family.architecture() if family else None
+    return not (isinstance(row, NvidiaArchitecture) and row.exact_target_only)
+
+
+def _rank_settings(wanted: tuple[str, ...], in_force: tuple[str, ...]) -> int | None:
+    """A build that names a setting beats one that takes either, if the device surely has it."""
+    known = {setting[:-1] for setting in in_force}
+    rank = 0
+    for setting in set(wanted):
+        if setting in in_force:
+            rank += 2
+        elif setting[:-1] in known:
+            return None
+        else:
+            rank -= 1 if setting in _USUAL_SETTINGS else 2
+    return rank

@@ -1,0 +1,92 @@
+"""The shipped tables, read a vendor at a time and no further than a question needs."""
+
+import importlib
+import os
+from dataclasses import fields
+from functools import cache
+from typing import Any, NamedTuple
+
+from launchcfg.catalog.architectures import ROW_TYPES, TableArchitecture
+from launchcfg.catalog.names import squeeze
+from launchcfg.model.device import Vendor
+
+Row = dict[str, Any]
+
+
+class Family(NamedTuple):
+    """An architecture's row, with what it copies from others filled in."""
+
+    target: str
+    vendor: Vendor
+    row: Row
+
+    def architecture(self) -> TableArchitecture:
+        row_type = ROW_TYPES[self.vendor]
+        names = [each.name for each in fields(row_type) if each.name in self.row]
+        return row_type(**{name: _frozen(self.row[name]) for name in names})
+
+
+class Product(NamedTuple):
+    name: str
+    target: str
+    units: int
+    aliases: tuple[str, ...]
+
+
+def table_text(file_name: str) -> str:
+    # importlib.resources takes longer to import than all the rest of a first answer.
+    package: Any = importlib.import_module("launchcfg.occupancy_tables")
+    path = os.path.join(os.path.dirname(package.__file__), file_name)
+    return str(package.__spec__.loader.get_data(path), "utf-8")
+
+
+def parse_toml(text: str) -> Row:
+    import tomllib
+
+    return tomllib.loads(text)
+
+
+def inherit(parent: Row, row: Row) -> Row:
+    """Lay a row over the one that it is `like`. Only names are not handed down."""
+    return {**parent, "aliases": [], **row}
+
+
+@cache
+def families(vendor: Vendor) -> dict[str, Family]:
+    rows = parse_toml(table_text(f"{vendor}.toml"))["architectures"]
+
+    def complete(row: Row) -> Row:
+        return inherit(complete(rows[row["like"]]), row) if "like" in row else row
+
+    return {target: Family(target, vendor, complete(row)) for target, row in rows.items()}
+
+
+def shipped_family(vendor: Vendor, name: str) -> Family | None:
+    """Find an architecture by its name or an alias, however punctuated."""
+    known = families(vendor)
+    if name in known:
+        return known[name]
+    wanted = squeeze(name)
+    for family in known.values():
+        if wanted in map(squeeze, [family.target, *family.row.get("aliases", ())]):
+            return family
+    return None
+
+
+def products(vendor: Vendor, mentioning: str = "") -> list[Product]:
+    """List a vendor's products: at least those with `mentioning` in a squeezed name or alias."""
+    lines = [line for line, squeezed in _product_lines(vendor) if mentioning in squeezed]
+    return [
+        Product(name, row["target"], row["units"], tuple(row.get("aliases", ())))
+        for name, row in parse_toml("\n".join(lines)).items()
+    ]
+
+
+@cache
+def _product_lines(vendor: Vendor) -> list[tuple[str, str]]:
+    text = table_text(f"{vendor}_products.toml").partition("[products]")[2]
+    return list(zip(text.splitlines(), squeeze(text).splitlines(), strict=True))
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

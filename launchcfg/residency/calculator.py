@@ -1,0 +1,113 @@
+"""Kernel x Device x block to Occupancy: the rules that all vendors share."""
+
+from math import prod
+
+from launchcfg.catalog.architectures import (
+    AmdArchitecture,
+    IntelArchitecture,
+    NvidiaArchitecture,
+    TableArchitecture,
+)
+from launchcfg.model.device import Device
+from launchcfg.model.integers import divide_up, format_extents
+from launchcfg.model.kernel import Kernel
+from launchcfg.model.resident import Occupancy
+from launchcfg.residency.amd import amd_limits, cus_per_unit
+from launchcfg.residency.intel import intel_limits
+from launchcfg.residency.limits import Limits
+from launchcfg.residency.nvidia import nvidia_limits
+
+
+def wave_size_of(kernel: Kernel, device: Device) -> int:
+    return kernel.wave_size or device.architecture.wave_size
+
+
+def simds_per_unit(kernel: Kernel, device: Device) -> int:
+    """Count the wave schedulers in what `Occupancy.unit` names; 1 with no occupancy model."""
+    row = device.architecture
+    if isinstance(row, AmdArchitecture):
+        return row.simds * cus_per_unit(kernel, row)
+    return row.simds if isinstance(row, TableArchitecture) else 1
+
+
+def compute_occupancy(kernel: Kernel, device: Device, threads: int, shared_bytes: int) -> Occupancy:
+    """Fit blocks of `threads` threads (at least 1) and `shared_bytes` dynamic bytes on a unit."""
+    row = device.architecture
+    wave_size = kernel.wave_size or row.wave_size
+    waves = divide_up(threads, wave_size)
+    total_shared = (kernel.shared_bytes or 0) + shared_bytes
+    units = device.units
+
+    if isinstance(row, NvidiaArchitecture):
+        unit, max_waves = "SM", row.max_waves
+        limits, unknown, reason = nvidia_limits(kernel, row, threads, waves, total_shared)
+    elif isinstance(row, AmdArchitecture):
+        cus = cus_per_unit(kernel, row)
+        unit, max_waves, units = "WGP" if cus > 1 else "CU", row.max_waves * cus, units // cus or 1
+        limits, unknown, reason = amd_limits(kernel, row, threads, waves, total_shared)
+    elif isinstance(row, IntelArchitecture):
+        unit, max_waves = "Xe-core", row.max_waves
+        limits, unknown, reason = intel_limits(kernel, row, threads, waves, total_shared)
+    else:
+        # With no model, a unit is taken to run one block at a time, as a CPU core does.
+        unit, max_waves = "core" if device.is_cpu else "compute unit", waves
+        limits, unknown, reason = Limits({"blocks": 1}, ())
+
+    # The plainest cause comes last, and is the one reported.
+    if total_shared > row.max_shared_bytes:
+        limits["shared"] = 0
+        reason = _too_much_shared(kernel, device, shared_bytes)
+    if size_refusal := _refuse_size(kernel, device, threads):
+        limits["threads"] = 0
+        reason = size_refusal
+    if isinstance(row, TableArchitecture) and wave_size not in row.wave_sizes:
+        limits["waves"] = 0
+        sizes = " or ".join(map(str, row.wave_sizes))
+        reason = f"the kernel's waves have {wave_size} threads, and {device.name} runs {sizes}"
+
+    blocks = min(limits.values())
+    limiters = tuple([resource for resource, limit in limits.items() if limit == blocks])
+    if not blocks and reason is None:
+        reason = f"a block of {threads} threads needs more {limiters[0]} than one {unit} has"
+    opt_in_bytes = row.shared_opt_in_bytes
+    return Occupancy(
+        threads=threads,
+        blocks=blocks,
+        waves=blocks * waves,
+        max_waves=max_waves,
+        fraction=blocks * waves / max_waves,
+        limiters=limiters,
+        limits=limits,
+        unknown=unknown,
+        reason=reason,
+        wave_size=wave_size,
+        shared_bytes=shared_bytes,
+        needs_shared_opt_in=opt_in_bytes is not None and total_shared > opt_in_bytes,
+        unit=unit,
+        units=units,
+        device=device,
+    )
+
+
+def _refuse_size(kernel: Kernel, device: Device, threads: int) -> str | None:
+    required = kernel.required_threads
+    if required is not None and threads != prod(required):
+        shape = format_extents(required).removesuffix("x1").removesuffix("x1")
+        return f"the kernel requires a block of {shape} threads, not {threads}"
+    limit = device.architecture.max_threads
+    bound = kernel.max_threads
+    if bound is not None and bound < limit and threads > bound:
+        return f"{threads} threads are more than the kernel's launch bound of {bound}"
+    if threads > limit:
+        return f"{threads} threads are more than the limit of {limit} a block on {device.name}"
+    return None
+
+
+def _too_much_shared(kernel: Kernel, device: Device, dynamic_bytes: int) -> str:
+    static_bytes = kernel.shared_bytes or 0
+    both = static_bytes and dynamic_bytes
+    parts = f" ({static_bytes} static and {dynamic_bytes} dynamic)" if both else ""
+    return (
+        f"{static_bytes + dynamic_bytes} bytes of shared memory{parts} are more than the limit of "
+        f"{device.architecture.max_shared_bytes} a block on {device.name}"
+    )
