@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from launchcfg.compilers import nvidia
+from launchcfg.compilers import amd, intel, nvidia
 from launchcfg.compilers.job import Compiler, CompilerFailedError, label_of, laid_out, plain_text
 from launchcfg.model.code import Language, Source
 from launchcfg.model.device import Device, Vendor
@@ -13,6 +13,7 @@ from launchcfg.model.errors import DeviceUnavailableError, InputError
 TIMEOUT_SECONDS = 300.0
 _MAX_LOG_LINES = 100
 _MAX_LOG_LINE_LENGTH = 500
+_TEMPLATE_ID = re.compile(r"[\w:]+ *<[\w:<>,*& -]*>", re.ASCII)
 
 _LANGUAGE_NAMES: dict[Language, str] = {
     "cuda": "CUDA source",
@@ -30,6 +31,11 @@ class _Route:
     remedy: str
 
 
+_OCLOC = _Route(
+    intel.compilers,
+    "put Intel's ocloc on the PATH (the intel-ocloc or intel-opencl-icd package): a recent release "
+    "for Xe-LPG and later, a legacy one for Gen9 and Gen11",
+)
 _ROUTES: dict[tuple[Vendor, Language], _Route] = {
     ("nvidia", "cuda"): _Route(
         nvidia.cuda_compilers,
@@ -41,6 +47,24 @@ _ROUTES: dict[tuple[Vendor, Language], _Route] = {
         "run `pip install --upgrade nvidia-nvjitlink` (nvidia-nvjitlink-cu12 for GPUs before "
         "sm_75), or put ptxas on the PATH",
     ),
+    ("nvidia", "opencl"): _Route(
+        nvidia.opencl_compilers,
+        "name the attached GPU's OpenCL device (`launchcfg devices`), or install clang "
+        "(`apt install clang`) and run `pip install nvidia-nvjitlink`",
+    ),
+    ("amd", "hip"): _Route(
+        amd.hip_compilers,
+        "install ROCm's hipcc or hiprtc (`apt install hipcc`, or conda-forge's hip-runtime-amd) "
+        "and set ROCM_PATH if it is not in /opt/rocm; a recent clang with lld is enough for "
+        "kernels that use only the common built-in functions",
+    ),
+    ("amd", "opencl"): _Route(
+        amd.opencl_compilers,
+        "install a recent clang with lld and ROCm's device libraries (`apt install clang lld "
+        "rocm-device-libs`), and set ROCM_PATH if they are elsewhere",
+    ),
+    ("intel", "opencl"): _OCLOC,
+    ("intel", "spirv"): _OCLOC,
 }
 
 
@@ -60,6 +84,17 @@ def compile_source(source: Source, device: Device) -> bytes:
 def can_compile(source: Source, device: Device) -> bool:
     """Whether the device takes this language at all, given the right compiler."""
     return _mismatch(source, device) is None
+
+
+def with_instance(source: Source, name: str | None) -> Source:
+    """Have a template kernel instantiated for a name such as `axpy<float, 4>`.
+
+    A template has no code until something refers to it. Other names leave the source as it is.
+    """
+    if source.language not in ("cuda", "hip") or not name or not _TEMPLATE_ID.fullmatch(name):
+        return source
+    reference = f'\n#line 1 "the kernel name"\n__device__ auto launchcfg_instance = &{name};\n'
+    return replace(source, content=plain_text(source.content) + b"\n" + reference.encode())
 
 
 def compile_with_notes(
@@ -112,7 +147,7 @@ def _diagnosis(
     unusable = {}
     # The later compilers take more of the language, so their complaint is the real one; but a
     # substitute for the vendor's compiler speaks last.
-    for compiler, log in sorted(reversed(failures), key=lambda each: each[0].note is not None):
+    for compiler, log in sorted(failures[::-1], key=lambda each: each[0].note is not None):
         try:
             with laid_out(_empty_kernel(source), target, TIMEOUT_SECONDS) as job:
                 compiler.build(job)

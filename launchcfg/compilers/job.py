@@ -68,8 +68,8 @@ class Job:
             return self.output.read_bytes()
         if status < 0:
             log += f"\nThe compiler crashed ({signal.strsignal(-status)})."
-        for copy in (self.file, self.file.relative_to(self.folder)):
-            log = log.replace(str(copy), label_of(self.source))
+        log = log.replace(str(self.file), label_of(self.source))
+        log = re.sub(r"(?m)^Command was: .*", "", log.replace(f"{self.folder}{os.sep}", ""))
         raise CompilerFailedError(log.strip() or f"It ended with status {status} and no output.")
 
     def _wait_for(self, command: Sequence[str], environment: Mapping[str, str]) -> tuple[int, str]:

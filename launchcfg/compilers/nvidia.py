@@ -1,15 +1,21 @@
-"""CUDA source and PTX to a cubin."""
+"""CUDA source, PTX and OpenCL C to a cubin."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from launchcfg.compilers import toolkits
+from launchcfg.compilers.flags import Flags
 from launchcfg.compilers.job import Compiler, Job
 from launchcfg.compilers.runtime_compilation import c_headers, run_library
+from launchcfg.compilers.substitutes import SUBSTITUTE_NOTE, opencl_flags
 
 # NVRTC has their device-side contents built in, and the real ones need host headers.
 _BUILT_IN_HEADERS = ("cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h")
+
+# PTX for an old target assembles for every later one, which this clang need not know.
+_NVPTX = ("--target=nvptx64-nvidia-nvcl", "-march=sm_50", "--cuda-feature=+ptx70", "-S", "-O3")
 
 
 def cuda_compilers() -> Iterator[Compiler]:
@@ -27,6 +33,14 @@ def ptx_compilers() -> Iterator[Compiler]:
         yield Compiler("ptxas", partial(_ptxas, program))
     for library in toolkits.libraries("nvJitLink", roots):
         yield Compiler("nvJitLink", partial(_nvjitlink, library))
+
+
+def opencl_compilers() -> Iterator[Compiler]:
+    """NVIDIA's own OpenCL compiler is part of the driver, and needs the GPU."""
+    for clang in toolkits.clangs():
+        for assembler in ptx_compilers():
+            build = partial(_clang_opencl, clang, assembler)
+            yield Compiler(f"clang and {assembler.name}", build, SUBSTITUTE_NOTE)
 
 
 def _architecture(job: Job) -> str:
@@ -65,3 +79,24 @@ def _ptxas(program: str, job: Job) -> bytes:
 def _nvjitlink(library: str, job: Job) -> bytes:
     flags = [f"-arch={_architecture(job)}", *(f"-Xptxas={word}" for word in job.flags.others)]
     return run_library(job, "nvJitLink", library, flags)
+
+
+def _clang_opencl(clang: str, assembler: Compiler, job: Job) -> bytes:
+    flags = [*_NVPTX, *opencl_flags(job), *job.preprocessor_flags(), *job.flags.others]
+    module = job.run(clang, "-x", "cl", "-emit-llvm", *flags, job.file, "-o", job.output).decode()
+    # clang puts a kernel's body in a function that it then forbids to be inlined.
+    step = job.folder / "kernel.ll"
+    step.write_bytes(re.sub(r"(?m)^(attributes .*) noinline\b", r"\1", module).encode())
+    ptx = job.run(clang, *_NVPTX, step, "-o", job.output).decode()
+    step = job.folder / "kernel.ptx"
+    step.write_bytes(_with_required_sizes(ptx, module).encode())
+    return assembler.build(replace(job, file=step, flags=Flags()))
+
+
+def _with_required_sizes(ptx: str, module: str) -> str:
+    """LLVM leaves `reqd_work_group_size` out of PTX, which would make any block look legal."""
+    for name, node in re.findall(r"(?m)^define .*?@(\w+)\(.*!reqd_work_group_size !(\d+)", module):
+        size = re.findall(rf"(?m)^!{node} = !{{i\d+ (\d+), i\d+ (\d+), i\d+ (\d+)}}", module)[0]
+        heading = rf"(\.entry {name}\([^)]*\))(?=\s*{{)"
+        ptx = re.sub(heading, rf"\1 .reqntid {', '.join(size)}", ptx)
+    return ptx
