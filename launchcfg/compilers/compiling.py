@@ -147,7 +147,8 @@ def _diagnosis(
     unusable = {}
     # The later compilers take more of the language, so their complaint is the real one; but a
     # substitute for the vendor's compiler speaks last.
-    for compiler, log in sorted(failures[::-1], key=lambda each: each[0].note is not None):
+    by_authority = sorted(failures, key=lambda each: each[0].note is None)
+    for compiler, log in reversed(by_authority):
         try:
             with laid_out(_empty_kernel(source), target, TIMEOUT_SECONDS) as job:
                 compiler.build(job)

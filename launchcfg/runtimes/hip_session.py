@@ -1,0 +1,175 @@
+"""Launching and timing on one AMD GPU, in the default stream.
+
+A batch is queued, with its two events, while the stream waits for a word of memory to change, so
+the device never waits for the host between the events. Graphs would not do: HIP replays many of
+them launch by launch from the host.
+"""
+
+import ctypes
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from launchcfg.model.code import Image, Source
+from launchcfg.model.kernel import Kernel
+from launchcfg.runtimes.hip_device import device_from_properties, last_level_cache_bytes
+from launchcfg.runtimes.hip_driver import checked, device_set_to, driver, optional, properties_of
+from launchcfg.runtimes.packed_arguments import PackedArguments, address_of
+from launchcfg.runtimes.protocol import Buffer, Call, DriverError, LaunchRefusedError, Session
+
+# hipEventDisableSystemFence: without it, each event writes back and empties the caches.
+_TIMING_EVENT = 0x2000_0000
+
+# HIP blocks in a launch call once its queue or argument pool is full, which a held stream would
+# never relieve.
+_HOLD_LIMIT_SECONDS = 0.05
+
+
+class HipSession(Session):
+    def __init__(self, index: int) -> None:
+        self._hip = hip = driver()
+        self._allocations: set[int] = set()
+        # HIP reads a module's bytes again when it first launches from it.
+        self._modules: list[bytes] = []
+        with ExitStack() as cleanup:
+            self._cleanup = cleanup
+            cleanup.enter_context(device_set_to(index))
+            properties = properties_of(index)
+            self.cache_bytes = last_level_cache_bytes(properties)
+            total_bytes = device_from_properties(properties, index).memory_bytes
+            free_bytes, _ = optional(hip.hipMemGetInfo) or (total_bytes, None)
+            self.free_bytes = self.max_buffer_bytes = int(free_bytes or 0)
+            self._start, self._stop = self._event(), self._event()
+            self._gate = self._signal()
+            self._cleanup = cleanup.pop_all()
+
+    def load(self, kernel: Kernel, code: Image | Source) -> Any:
+        assert isinstance(code, Image) and kernel.name is not None
+        self._modules.append(code.read())
+        try:
+            module = checked(self._hip.hipModuleLoadData, self._modules[-1])
+        except DriverError as error:
+            raise DriverError(
+                f"the HIP runtime cannot load the {kernel.target} module ({error}): "
+                "it may be built for another GPU, or by a compiler newer than the runtime"
+            ) from None
+        self._cleanup.callback(optional, self._hip.hipModuleUnload, module)
+        return int(checked(self._hip.hipModuleGetFunction, module, kernel.name.encode()))
+
+    def allocate(self, size_bytes: int) -> Buffer:
+        # For no bytes HIP gives no pointer.
+        address = int(checked(self._hip.hipMalloc, max(size_bytes, 1)))
+        self._allocations.add(address)
+        return Buffer(address, size_bytes)
+
+    def free(self, buffer: Buffer) -> None:
+        self._allocations.remove(buffer.allocation)
+        checked(self._hip.hipFree, buffer.allocation)
+
+    def write(self, buffer: Buffer, data: memoryview) -> None:
+        self._copy(address_of(buffer), data, buffer.size_bytes, "HostToDevice")
+
+    def read(self, buffer: Buffer, data: memoryview) -> None:
+        self._copy(data, address_of(buffer), buffer.size_bytes, "DeviceToHost")
+
+    def copy(self, target: Buffer, source: Buffer) -> None:
+        self._copy(address_of(target), address_of(source), source.size_bytes, "DeviceToDevice")
+
+    def clear(self, buffer: Buffer) -> None:
+        checked(self._hip.hipMemset, address_of(buffer), 0, buffer.size_bytes)
+
+    def run(self, call: Call, started: Callable[[], None]) -> float:
+        launch = self._launcher(call)
+        started()
+        self._queue_between_events([launch])
+        return self._elapsed_us()
+
+    def prepare(self, calls: Sequence[Call]) -> Any:
+        launchers = {call: self._launcher(call) for call in set(calls)}
+        # A cooperative launch goes through a queue of its own, and waits there for the stream.
+        return [launchers[call] for call in calls], not calls[0].cooperative
+
+    def time(self, batch: Any, before: Callable[[], None]) -> float:
+        launches, may_hold = batch
+        before()
+        with ExitStack() as hold:
+            if may_hold and self._gate is not None:
+                hold.enter_context(self._held(self._gate))
+            self._queue_between_events(launches)
+        return self._elapsed_us()
+
+    def close(self) -> None:
+        optional(self._hip.hipStreamSynchronize, None)
+        while self._allocations:
+            optional(self._hip.hipFree, self._allocations.pop())
+        self._cleanup.close()
+
+    @contextmanager
+    def _held(self, gate: ctypes.c_uint64) -> Iterator[None]:
+        hip = self._hip
+        ticket = gate.value + 1
+
+        def release() -> None:
+            gate.value = ticket
+
+        watchdog = threading.Timer(_HOLD_LIMIT_SECONDS, release)
+        watchdog.start()
+        try:
+            condition = ticket, hip.hipStreamWaitValueGte, 0xFFFF_FFFF
+            if optional(hip.hipStreamWaitValue32, None, ctypes.addressof(gate), *condition) is None:
+                self._gate = None
+            yield
+        finally:
+            release()
+            watchdog.cancel()
+            watchdog.join()
+
+    def _queue_between_events(self, launches: Sequence[Callable[[], None]]) -> None:
+        checked(self._hip.hipEventRecord, self._start, None)
+        for launch in launches:
+            launch()
+        checked(self._hip.hipEventRecord, self._stop, None)
+
+    def _elapsed_us(self) -> float:
+        checked(self._hip.hipEventSynchronize, self._stop)
+        return 1000 * float(checked(self._hip.hipEventElapsedTime, self._start, self._stop))
+
+    def _launcher(self, call: Call) -> Callable[[], None]:
+        """Pack the arguments once, for a launch that may be queued hundreds of times."""
+        hip = self._hip
+        arguments = PackedArguments(call.arguments)
+        settings = call.function, *call.blocks, *call.threads, call.shared_bytes, None
+
+        def launch() -> None:
+            try:
+                if call.cooperative:
+                    checked(hip.hipModuleLaunchCooperativeKernel, *settings, arguments.address)
+                else:
+                    checked(hip.hipModuleLaunchKernel, *settings, arguments.address, None)
+            except DriverError as error:
+                raise LaunchRefusedError(str(error)) from None
+
+        return launch
+
+    def _copy(self, target: object, source: object, size_bytes: int, direction: str) -> None:
+        if size_bytes:
+            kind = getattr(self._hip.hipMemcpyKind, f"hipMemcpy{direction}")
+            checked(self._hip.hipMemcpy, target, source, size_bytes, kind)
+
+    def _event(self) -> Any:
+        hip = self._hip
+        event = optional(hip.hipEventCreateWithFlags, _TIMING_EVENT) or checked(hip.hipEventCreate)
+        self._cleanup.callback(optional, hip.hipEventDestroy, event)
+        return event
+
+    def _signal(self) -> ctypes.c_uint64 | None:
+        """A word that the host can write and a stream can wait for, if the device has such."""
+        hip = self._hip
+        signal = optional(hip.hipExtMallocWithFlags, 8, hip.hipMallocSignalMemory)
+        if signal is None:
+            return None
+        self._cleanup.callback(optional, hip.hipFree, signal)
+        gate = ctypes.c_uint64.from_address(int(signal))
+        gate.value = 0
+        return gate
