@@ -1,0 +1,43 @@
+"""One kernel's instructions, cut from its module."""
+
+import struct
+from functools import lru_cache
+
+from launchcfg.binaries.elf import STT_FUNC, Elf
+from launchcfg.binaries.patch_tokens import patch_token_code
+from launchcfg.model.code import ImageFormat
+from launchcfg.model.errors import InputError
+from launchcfg.model.kernel import Kernel
+
+
+def machine_code(kernel: Kernel) -> bytes | None:
+    """`None` for a kernel that was typed in or read from a log, or whose code cannot be found.
+
+    A cubin's includes the device functions that it calls, unless built with -rdc; an AMD or Intel
+    kernel's includes only those that were inlined.
+    """
+    if kernel.image is None or kernel.name is None:
+        return None
+    try:
+        code = _functions(kernel.image.format, kernel.image.read()).get(kernel.name)
+    except (InputError, struct.error):
+        return None
+    return bytes(code) if code else None
+
+
+@lru_cache(maxsize=1)  # Callers go through a module's kernels in turn.
+def _functions(format: ImageFormat, content: bytes) -> dict[str, memoryview]:
+    if format == "patch_tokens":
+        return patch_token_code(memoryview(content))
+    elf = Elf(content)
+    if format == "hsaco":
+        return {
+            symbol.name: elf.symbol_data(symbol)
+            for symbol in elf.symbols
+            if symbol.type == STT_FUNC and symbol.section_index
+        }
+    return {
+        section.name.removeprefix(".text."): elf.section_data(section)
+        for section in elf.sections
+        if section.name.startswith(".text.")
+    }

@@ -1,0 +1,104 @@
+"""Recognising programs that are not compiled yet: PTX, SPIR-V and source."""
+
+import os
+import re
+import struct
+
+from launchcfg.model.code import Language, Source
+from launchcfg.model.errors import InputError
+
+SPIRV_MAGIC = b"\x03\x02\x23\x07"
+
+_EXTENSIONS: dict[str, Language] = {
+    ".cl": "opencl",
+    ".clcpp": "opencl",
+    ".cu": "cuda",
+    ".cuh": "cuda",
+    ".hip": "hip",
+}
+_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
+_HIP_SIGN = r"\bhip/hip_\w+\.h\b|\bhip(?:Thread|Block)Idx_[xyz]\b|\b__builtin_amdgcn_"
+
+_SPIRV_HEADER_WORDS = 5
+_OP_ENTRY_POINT, _OP_FUNCTION_END = 15, 56
+_KERNEL_MODEL = 6
+
+
+def ptx_source(text: str, path: str | None) -> Source | None:
+    """PTX must open with `.version` and `.target`, which tells it from a log that quotes some."""
+    start = re.match(
+        rf"(?:\s++|(?>{_COMMENT}))*+\.version\s++[\d.]++(?:\s++|(?>{_COMMENT}))*+"
+        r"\.target\s[^\n]{0,80}?\b(?:sm|compute)_(\d{2,3}[af]?)\b",
+        text,
+        re.DOTALL,
+    )
+    if start is None:
+        return None
+    return Source(language="ptx", content=text.encode(), path=path, target=f"sm_{start[1]}")
+
+
+def embedded_ptx(data: memoryview) -> Source:
+    source = ptx_source(str(data, "utf-8", "replace").rstrip("\0"), None)
+    if source is None:
+        raise InputError("corrupt: listed as PTX, which it is not")
+    return source
+
+
+def source_by_extension(text: str, path: str | None) -> Source | None:
+    language = _EXTENSIONS.get(os.path.splitext(path or "")[1].lower())
+    if language is None:
+        return None
+    if language == "cuda" and re.search(_HIP_SIGN, text) and "__CUDACC__" not in text:
+        language = "hip"  # Ported projects keep their .cu names.
+    return Source(language=language, content=text.encode(), path=path)
+
+
+def source_by_content(text: str, path: str | None) -> Source | None:
+    code = re.sub(_COMMENT, " ", text, flags=re.DOTALL)
+    language: Language
+    if "{" not in code:
+        return None
+    if re.search(r"\b__global__\b|__attribute__\s*+\(\(\s*+global\b", code):
+        language = "hip" if re.search(_HIP_SIGN, code) else "cuda"
+    elif re.search(r"\b(?:__)?kernel\s++(?:void\s++\w++\s*+\(|(?:void\s++)?__attribute__)", code):
+        language = "opencl"
+    else:
+        return None
+    return Source(language=language, content=text.encode(), path=path)
+
+
+def spirv_source(data: memoryview, path: str | None) -> Source:
+    source = Source(language="spirv", content=bytes(data), path=path)
+    if not entry_names(source):
+        raise InputError("SPIR-V with no OpenCL kernel (Vulkan shaders are not supported)")
+    return source
+
+
+def entry_names(source: Source) -> list[str] | None:
+    """The kernels that PTX or SPIR-V defines. Source text has to be compiled to tell: `None`."""
+    if source.language == "spirv":
+        return _spirv_entry_names(source.content)
+    if source.language != "ptx":
+        return None
+    code = re.sub(_COMMENT.encode(), b" ", source.content, flags=re.DOTALL)
+    # A declaration ends in `;` where a definition has its body.
+    entries = re.findall(rb"\.entry\s++([\w$%]++)[^;{]*+(.?)", code)
+    return list(dict.fromkeys(name.decode() for name, end in entries if end == b"{"))
+
+
+def _spirv_entry_names(content: bytes) -> list[str]:
+    names = []
+    position, opcode = 4 * _SPIRV_HEADER_WORDS, None
+    while position + 4 <= len(content):
+        opcode, words = struct.unpack_from("<HH", content, position)
+        if not words:
+            break
+        end = position + 4 * words
+        if opcode == _OP_ENTRY_POINT and content[position + 4 : position + 5] == bytes(
+            [_KERNEL_MODEL]
+        ):
+            names.append(content[position + 12 : end].partition(b"\0")[0].decode(errors="replace"))
+        position = end
+    if position != len(content) or (names and opcode != _OP_FUNCTION_END):
+        raise InputError("truncated or corrupt: the SPIR-V stops in mid-function")
+    return list(dict.fromkeys(names))
