@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-ImageFormat = Literal["hsaco", "cubin", "zebin", "patch_tokens"]
+ImageFormat = Literal["hsaco", "cubin", "zebin", "patch_tokens", "opencl"]
+"""`opencl` is a program binary that only the OpenCL driver which wrote it reads."""
+
 Language = Literal["cuda", "hip", "opencl", "ptx", "spirv"]
 
 

@@ -90,6 +90,13 @@ class Kernel:
         if self.parameters is not None:
             values["parameters"] = tuple(self.parameters)
 
+    @staticmethod
+    def from_handle(handle: Any, kind: str) -> "Kernel":
+        """Describe a loaded function. `kind` is `CUfunction`, `CUkernel` or `hipFunction`."""
+        from launchcfg.frameworks.handles import kernel_from_handle
+
+        return kernel_from_handle(handle, kind)
+
     def __repr__(self) -> str:
         known = (
             f"{each.name}={getattr(self, each.name)!r}"

@@ -1,0 +1,314 @@
+"""Which blocks and grids a kernel may be launched with. Nothing here knows about speed."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from launchcfg.model.device import Device
+from launchcfg.model.errors import InputError, NoLegalLaunchError
+from launchcfg.model.integers import AXES, divide_up, format_extents, round_up
+from launchcfg.model.kernel import Kernel
+from launchcfg.model.resident import Occupancy
+from launchcfg.residency.calculator import compute_occupancy, wave_size_of
+from launchcfg.sizing.options import Options
+from launchcfg.sizing.shapes import (
+    even_sizes,
+    is_power_of_two,
+    powers_of_two,
+    shapes_of,
+    shapes_within,
+)
+
+Extents = tuple[int, ...]
+"""One number for each axis of n."""
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A block that the kernel, the device and the options allow, whatever n is."""
+
+    shape: Extents
+    occupancy: Occupancy
+    elements: Extents
+    """What it covers on each axis."""
+    max_grid: Extents
+    """The most blocks on each axis, in whole clusters."""
+
+
+class Legality:
+    """The legal launches of one kernel on one device, for an n of so many dimensions."""
+
+    def __init__(self, kernel: Kernel, device: Device, options: Options, dimensions: int) -> None:
+        self.kernel = kernel
+        self.device = device
+        self.options = options
+        self.dimensions = dimensions
+        self.wave_size = wave_size_of(kernel, device)
+        self.per_thread = options.per_thread_along(dimensions)
+        self.cluster = self._along_n(kernel.cluster or (1, 1, 1), "clusters of {} blocks")
+        self._occupancies: dict[int, Occupancy] = {}
+        self._max_threads = min(
+            limit
+            for limit in (device.architecture.max_threads, kernel.max_threads, options.max_threads)
+            if limit is not None
+        )
+        if options.cooperative:
+            self._check_cooperative()
+        self._named_shapes = self._shapes_named()
+        self.usual_blocks = self._blocks(self._named_shapes or self._usual_shapes())
+        """What is worth ranking for any n. Others count only where none of these can cover it."""
+
+    def launches(self, n: Extents) -> list[tuple[Block, Extents]]:
+        """The blocks to choose among, each with its `grid`. Never empty: it raises instead."""
+        # Under `exact` the usual shapes are too few: the divisors of n are what matter.
+        if self._named_shapes or not self.options.exact:
+            found = self._with_grids(self.usual_blocks, n)
+            if found:
+                return found
+        shapes = self._named_shapes or self._all_shapes(n)
+        blocks = self._blocks(shapes)
+        found = self._with_grids(blocks, n)
+        if not found:
+            raise self._refusal(shapes, blocks, n)
+        return [each for each in found if self._is_whole_waves(each[0])] or found
+
+    def grid(self, block: Block, n: Extents) -> Extents | None:
+        """The grid that covers n, or under `grid_stride` the most of it that is allowed."""
+        if self.options.exact and not self._divides(block, n):
+            return None
+        grid = self._covering_grid(block, n)
+        if self.options.grid_stride:
+            grid = tuple(map(min, grid, block.max_grid))
+            return self._resident_part(block, grid) if self.options.cooperative else grid
+        return None if self._grid_fault(block, grid) else grid
+
+    def checked(self, shape: Extents, n: Extents, grid: Extents | None) -> tuple[Block, Extents]:
+        """Judge a launch that comes from elsewhere, by every rule that binds a suggestion."""
+        fault = self._block_fault(shape) or self._preference_fault(shape)
+        if fault:
+            raise NoLegalLaunchError(fault)
+        block = self._block(shape)
+        largest = self.grid(block, n)
+        if largest is None:
+            raise NoLegalLaunchError(self._cover_fault(block, n))
+        if grid is None or grid == largest:
+            return block, largest
+        may_stride = self.options.grid_stride and len(grid) == len(n)
+        if not may_stride or not all(
+            min(most, 1) <= count <= most and count % cluster == 0
+            for count, most, cluster in zip(
+                grid, self._covering_grid(block, n), self.cluster, strict=True
+            )
+        ):
+            raise NoLegalLaunchError(
+                f"a grid of {format_extents(grid)} blocks does not suit n = {format_extents(n)}, "
+                f"which takes {format_extents(largest)}"
+            )
+        if fault := self._grid_fault(block, grid):
+            raise NoLegalLaunchError(fault)
+        return block, grid
+
+    def _along_n(self, shape: Extents, need: str) -> Extents:
+        if any(extent != 1 for extent in shape[self.dimensions :]):
+            needed = max(axis for axis, extent in enumerate(shape, 1) if extent != 1)
+            raise NoLegalLaunchError(
+                f"the kernel requires {need.format(format_extents(shape[:needed]))}, but n has "
+                f"{self.dimensions} dimension{'s' * (self.dimensions > 1)}: give n {needed}"
+            )
+        return shape[: self.dimensions]
+
+    def _check_cooperative(self) -> None:
+        device = self.device
+        if device.target is None:
+            raise NoLegalLaunchError(
+                f"a cooperative grid must be resident at once, and how many blocks {device.name} "
+                "holds is unknown"
+            )
+        if device.units_assumed:
+            raise InputError(
+                f"cooperative=True needs the real unit count, and {device.target} names only an "
+                f"architecture: name a product, or use get_device({device.target!r}, units=...)"
+            )
+        if math.prod(self.cluster) > 1:
+            raise NoLegalLaunchError(
+                "how many clusters are resident at once depends on which units this chip has "
+                "fused off: ask cuOccupancyMaxActiveClusters for a cooperative grid of clusters"
+            )
+
+    def _needs_power_of_two(self) -> bool:
+        if self.options.power_of_two is None:
+            return self.kernel.barriers != 0
+        return self.options.power_of_two
+
+    def _shapes_named(self) -> list[Extents]:
+        """The shapes that the caller or the kernel insists on, if either does."""
+        required = self.kernel.required_threads
+        only = self._along_n(required, "a block of {} threads") if required else None
+        sizes = self.options.block_sizes(self.dimensions)
+        if sizes is None:
+            return [only] if only else []
+        shapes: list[Extents] = []
+        for size in dict.fromkeys(sizes):
+            if not isinstance(size, int):
+                shapes.append(size)
+            elif size > self._max_threads:
+                shapes.append((size, 1, 1)[: self.dimensions])
+            else:
+                shapes.extend(shapes_of(size, self.dimensions))
+        return list(dict.fromkeys(shapes))
+
+    def _usual_shapes(self) -> list[Extents]:
+        limit, wave = self._max_threads, self.wave_size
+        shapes = set(shapes_within([powers_of_two(limit)] * self.dimensions, limit))
+        if self.dimensions == 1 and not self._needs_power_of_two():
+            shapes.update((threads,) for threads in even_sizes(wave, limit))
+        return sorted(shape for shape in shapes if math.prod(shape) % wave == 0)
+
+    def _all_shapes(self, n: Extents) -> list[Extents]:
+        limit = self._max_threads
+        sizes = powers_of_two(limit) if self._needs_power_of_two() else range(1, limit + 1)
+        axes = [
+            [size for size in sizes if not self.options.exact or extent % size == 0] for extent in n
+        ]
+        return list(shapes_within(axes, limit))
+
+    def _is_whole_waves(self, block: Block) -> bool:
+        return block.occupancy.threads % self.wave_size == 0
+
+    def _occupancy(self, threads: int) -> Occupancy:
+        if threads not in self._occupancies:
+            shared_bytes = self.options.shared_for(threads, self.kernel.dynamic_shared_bytes)
+            self._occupancies[threads] = compute_occupancy(
+                self.kernel, self.device, threads, shared_bytes
+            )
+        return self._occupancies[threads]
+
+    def _blocks(self, shapes: Iterable[Extents]) -> list[Block]:
+        return [self._block(shape) for shape in shapes if not self._block_fault(shape)]
+
+    def _block(self, shape: Extents) -> Block:
+        limits = self.device.architecture
+        max_grid = list(limits.max_grid)
+        for axis, threads in enumerate(shape):
+            if limits.max_global_size:
+                max_grid[axis] = min(max_grid[axis], limits.max_global_size[axis] // threads)
+            max_grid[axis] -= max_grid[axis] % self.cluster[axis]
+        return Block(
+            shape,
+            self._occupancy(math.prod(shape)),
+            tuple(threads * each for threads, each in zip(shape, self.per_thread, strict=True)),
+            tuple(max_grid[: self.dimensions]),
+        )
+
+    def _block_fault(self, shape: Extents) -> str | None:
+        threads = math.prod(shape)
+        if self.options.max_threads is not None and threads > self.options.max_threads:
+            return f"a block of {threads} threads is over max_threads={self.options.max_threads}"
+        if self.options.power_of_two and not is_power_of_two(threads):
+            return f"a block of {threads} threads is no power of two, and power_of_two=True"
+        return shape_fault(self.kernel, self.device, shape) or self._occupancy(threads).reason
+
+    def _preference_fault(self, shape: Extents) -> str | None:
+        if self._named_shapes:
+            if shape not in self._named_shapes:
+                return f"a block of {format_extents(shape)} threads is not among those in `threads`"
+        elif self._needs_power_of_two() and not is_power_of_two(math.prod(shape)):
+            return (
+                f"a block of {format_extents(shape)} threads is no power of two, and the kernel "
+                "may have a barrier: pass power_of_two=False if it is right at that size"
+            )
+        return None
+
+    def _with_grids(self, blocks: Iterable[Block], n: Extents) -> list[tuple[Block, Extents]]:
+        return [(block, grid) for block in blocks if (grid := self.grid(block, n)) is not None]
+
+    def _covering_grid(self, block: Block, n: Extents) -> Extents:
+        return tuple(map(round_up, map(divide_up, n, block.elements), self.cluster))
+
+    def _divides(self, block: Block, n: Extents) -> bool:
+        return all(
+            extent % (elements * cluster) == 0
+            for extent, elements, cluster in zip(n, block.elements, self.cluster, strict=True)
+        )
+
+    def _resident_part(self, block: Block, grid: Extents) -> Extents:
+        room = resident_blocks(block)
+        kept = []
+        for count in grid:
+            kept.append(min(count, room))
+            room //= kept[-1] or 1
+        return tuple(kept)
+
+    def _grid_fault(self, block: Block, grid: Extents) -> str | None:
+        if 0 in grid:
+            return None
+        for axis, (count, most) in enumerate(zip(grid, block.max_grid, strict=True)):
+            if count > most:
+                return self._axis_overflow(block, axis, count)
+        if self.options.cooperative and math.prod(grid) > resident_blocks(block):
+            return (
+                f"a cooperative grid of {math.prod(grid)} blocks must be resident at once, and "
+                f"{self.device.name} holds {resident_blocks(block)}"
+            )
+        return None
+
+    def _axis_overflow(self, block: Block, axis: int, count: int) -> str:
+        limits = self.device.architecture
+        unit, most = "blocks", limits.max_grid[axis]
+        if limits.max_global_size and count * block.shape[axis] > limits.max_global_size[axis]:
+            unit, most, count = "threads", limits.max_global_size[axis], count * block.shape[axis]
+        return f"the grid needs {count} {unit} along {AXES[axis]}, and the limit is {most}"
+
+    def _cover_fault(self, block: Block, n: Extents) -> str:
+        start = f"with a block of {format_extents(block.shape)} threads, "
+        if self.options.exact and not self._divides(block, n):
+            step = tuple(a * b for a, b in zip(block.elements, self.cluster, strict=True))
+            return (
+                f"{start}n must be a multiple of {format_extents(step)} to be covered exactly: "
+                "pad n, or check bounds in the kernel and leave `exact` out"
+            )
+        return (
+            f"{start}{self._grid_fault(block, self._covering_grid(block, n))}: give each thread "
+            "more elements (per_thread), loop in the kernel (grid_stride=True) or split the launch"
+        )
+
+    def _refusal(self, shapes: list[Extents], blocks: list[Block], n: Extents) -> Exception:
+        """Say why the launch that came nearest to being legal is not."""
+        if blocks:
+            nearest = min(blocks, key=lambda block: self._excess(block, n))
+            fault: str | None = self._cover_fault(nearest, n)
+        else:
+            required = self.kernel.required_threads
+            only = required and required[: self.dimensions]
+            fault = self._block_fault(only if only in shapes else min(shapes, key=math.prod))
+        return NoLegalLaunchError(
+            f"no legal launch for n = {format_extents(n)} on {self.device.name}: {fault}"
+        )
+
+    def _excess(self, block: Block, n: Extents) -> tuple[bool, float]:
+        if self.options.exact and not self._divides(block, n):
+            return True, block.occupancy.threads
+        grid = self._covering_grid(block, n)
+        excess = max(count / most for count, most in zip(grid, block.max_grid, strict=True))
+        if self.options.cooperative:
+            excess = max(excess, math.prod(grid) / resident_blocks(block))
+        return False, excess
+
+
+def resident_blocks(block: Block) -> int:
+    """How many the whole device holds at once."""
+    return block.occupancy.blocks * block.occupancy.units
+
+
+def shape_fault(kernel: Kernel, device: Device, shape: Extents) -> str | None:
+    """What is wrong with a block's shape, as opposed to its thread count."""
+    required = kernel.required_threads
+    if required and (*shape, 1, 1)[:3] != required:
+        return (
+            f"the kernel requires a block of {format_extents(required)} threads, "
+            f"not {format_extents(shape)}"
+        )
+    for axis, threads, most in zip(AXES, shape, device.architecture.max_block, strict=False):
+        if threads > most:
+            return f"a block has {threads} threads along {axis}, and the limit is {most}"
+    return None

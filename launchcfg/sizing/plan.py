@@ -1,0 +1,99 @@
+"""Everything about sizing one kernel on one device that can be worked out before n is known."""
+
+from functools import cached_property
+from typing import Any
+
+from launchcfg.model.device import Device
+from launchcfg.model.explanation import Candidate
+from launchcfg.model.integers import extents, is_sequence
+from launchcfg.model.kernel import Kernel
+from launchcfg.model.launch import Launch
+from launchcfg.sizing.legality import Block, Extents, Legality
+from launchcfg.sizing.options import Options, fit_dimensions
+from launchcfg.sizing.ranking import Ranker
+from launchcfg.traits.kind import Traits
+from launchcfg.traits.reading import traits_of
+from launchcfg.traits.warnings import warnings_for
+
+# Larger clusters need an opt-in, and not every part has them (CUDA programming guide).
+_PORTABLE_CLUSTER_BLOCKS = 8
+
+
+class Plan:
+    """Answers for any n, as the caller gave it: ints for an int, tuples for a sequence."""
+
+    def __init__(self, kernel: Kernel, device: Device, options: Options) -> None:
+        self.kernel = kernel
+        self.device = device
+        self.options = options
+        self._stages: dict[int, tuple[Legality, Ranker]] = {}
+
+    @cached_property
+    def traits(self) -> Traits | None:
+        # Decoding is the dearest step, and a kernel may be planned with many sets of options.
+        memo = self.kernel.__dict__
+        if "_traits" not in memo:
+            memo["_traits"] = traits_of(self.kernel)
+        traits: Traits | None = memo["_traits"]
+        return traits
+
+    def choose(self, n: Any) -> Launch[Any]:
+        sizes = extents(n, "n")
+        _, ranker = self._stage(len(sizes))
+        return self._launch(*ranker.best(sizes), n)
+
+    def ranked(self, n: Any) -> list[Candidate]:
+        """The launches that `choose` weighs, its choice first."""
+        sizes = extents(n, "n")
+        _, ranker = self._stage(len(sizes))
+        return [
+            Candidate(
+                launch=self._launch(block, grid, n), occupancy=block.occupancy, estimate=estimate
+            )
+            for block, grid, estimate in ranker.ranked(sizes)
+        ]
+
+    def launch_at(self, threads: Any, n: Any, blocks: Any = None) -> Launch[Any]:
+        """The launch with this block, if the options allow it. Else `NoLegalLaunchError`."""
+        sizes = extents(n, "n")
+        legality, _ = self._stage(len(sizes))
+        shape = fit_dimensions(extents(threads, "threads", minimum=1), len(sizes), "threads")
+        grid = None if blocks is None else extents(blocks, "blocks")
+        return self._launch(*legality.checked(shape, sizes, grid), n)
+
+    def warnings(self, n: Any) -> list[str]:
+        """Signs that the kernel may give wrong results with a launch chosen for it."""
+        kernel = self.kernel
+        found = []
+        if self.traits is not None:
+            # An axis of extent 1 asks nothing of the kernel.
+            dimensions = max(
+                (axis for axis, extent in enumerate(extents(n, "n"), 1) if extent > 1), default=1
+            )
+            block_is_given = self.options.threads is not None or kernel.required_threads is not None
+            found += warnings_for(self.traits, dimensions, block_is_given)
+        x, y, z = kernel.cluster or (1, 1, 1)
+        if x * y * z > _PORTABLE_CLUSTER_BLOCKS:
+            found.append(
+                f"a cluster of {x * y * z} blocks launches only once the kernel's "
+                "NON_PORTABLE_CLUSTER_SIZE_ALLOWED attribute is set"
+            )
+        if kernel.grid_counts_clusters and x * y * z > 1:
+            found.append(
+                "the kernel was built with __block_size__, so CUDA takes its grid in clusters: "
+                "divide `blocks` by the kernel's `cluster`"
+            )
+        return found
+
+    def _stage(self, dimensions: int) -> tuple[Legality, Ranker]:
+        if dimensions not in self._stages:
+            legality = Legality(self.kernel, self.device, self.options, dimensions)
+            self._stages[dimensions] = legality, Ranker(legality, self.traits)
+        return self._stages[dimensions]
+
+    def _launch(self, block: Block, grid: Extents, n: Any) -> Launch[Any]:
+        occupancy = block.occupancy
+        details = occupancy.shared_bytes, occupancy.needs_shared_opt_in, self.device
+        if type(n) is not int and is_sequence(n):
+            return Launch(block.shape, grid, *details)
+        return Launch(block.shape[0], grid[0], *details)
