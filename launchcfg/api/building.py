@@ -1,0 +1,43 @@
+"""A `Kernel` from source, PTX or SPIR-V, once the device is known."""
+
+import dataclasses
+from collections.abc import Iterable
+
+from launchcfg.api.choosing import KernelRequest
+from launchcfg.binaries.reading import read_contents
+from launchcfg.compilers.compiling import can_compile, compile_with_notes, with_instance
+from launchcfg.model.code import Source
+from launchcfg.model.device import Device
+from launchcfg.model.kernel import Kernel
+
+
+def source_for(sources: Iterable[Source], device: Device) -> Source | None:
+    """The one to compile for the device: of several PTX texts, the newest that it takes."""
+    usable = [each for each in sources if _driver_builds(each, device) or can_compile(each, device)]
+    return max(usable, key=_target_number, default=None)
+
+
+def build_kernels(source: Source, device: Device) -> list[Kernel]:
+    if _driver_builds(source, device):
+        from launchcfg.runtimes.attached import built_kernels
+
+        return built_kernels(source, device)
+    compiled = compile_with_notes(source, device)
+    return [
+        dataclasses.replace(kernel, notes=kernel.notes + compiled.notes)
+        for kernel in read_contents(compiled.binary).kernels
+    ]
+
+
+def build_kernel(source: Source, name: str | None, device: Device) -> Kernel:
+    built = build_kernels(with_instance(source, name), device)
+    by_name = {kernel.name or "": kernel for kernel in built}
+    return by_name[KernelRequest(name).choose(by_name, source.path or "the source")]
+
+
+def _driver_builds(source: Source, device: Device) -> bool:
+    return source.language in ("opencl", "spirv") and (device.address or "").startswith("opencl:")
+
+
+def _target_number(source: Source) -> int:
+    return int("".join(filter(str.isdigit, source.target or "")) or 0)

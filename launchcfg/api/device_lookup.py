@@ -1,0 +1,51 @@
+"""`get_device`, `devices` and `known_devices`."""
+
+import dataclasses
+import os
+
+from launchcfg.catalog.finding import find_device, known_products
+from launchcfg.model.device import Device
+from launchcfg.model.errors import InputError
+from launchcfg.model.integers import whole_number
+
+DeviceLike = Device | str | os.PathLike[str]
+
+_RUNTIMES = ("cuda", "hip", "opencl")
+
+
+def get_device(spec: DeviceLike, *, units: int | None = None) -> Device:
+    """A product (`"h100"`), an architecture (`"gfx90a"`), a TOML file or `"cuda:0"`.
+
+    `units` overrides the count of SMs, CUs or Xe-cores, as for a partitioned GPU.
+    """
+    if isinstance(spec, Device):
+        device = spec
+    elif not isinstance(spec, str | os.PathLike):
+        raise InputError(f"a device is a name such as 'h100' or 'cuda:0', not {spec!r:.60}")
+    elif is_address(name := os.fspath(spec)):
+        from launchcfg.runtimes.attached import attached_device
+
+        device = attached_device(name.strip().lower())
+    else:
+        return find_device(name, units=units)
+    if units is None:
+        return device
+    count = whole_number(units, "units", minimum=1)
+    return dataclasses.replace(device, units=count, units_assumed=False)
+
+
+def devices() -> list[Device]:
+    """The attached devices. This starts every driver that is installed."""
+    from launchcfg.runtimes.attached import attached_devices
+
+    return attached_devices()[0]
+
+
+def known_devices() -> list[Device]:
+    """The products in the tables."""
+    return known_products()
+
+
+def is_address(name: str) -> bool:
+    """Whether `name` asks for an attached device."""
+    return name.partition(":")[0].strip().lower() in _RUNTIMES

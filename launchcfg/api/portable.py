@@ -1,0 +1,73 @@
+"""A kernel whose build depends on the device."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from launchcfg.catalog.compatibility import fit
+from launchcfg.model.code import Source
+from launchcfg.model.device import Device
+from launchcfg.model.errors import InputError
+from launchcfg.model.kernel import Kernel
+
+if TYPE_CHECKING:
+    from launchcfg.api.device_lookup import DeviceLike
+
+
+@dataclass(frozen=True, repr=False)
+class PortableKernel:
+    """One function, built for several targets or not compiled yet. Every call takes it."""
+
+    name: str | None
+    builds: tuple[Kernel, ...] = ()
+    sources: tuple[Source, ...] = ()
+    """Private: what can be compiled for a device that has no build."""
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The architectures that it has been built for."""
+        return tuple(dict.fromkeys(build.target for build in self.builds if build.target))
+
+    def for_device(self, device: "DeviceLike") -> Kernel:
+        """The build that the device's runtime would pick, compiled now if there is none."""
+        from launchcfg.api.device_lookup import get_device
+
+        found = get_device(device)
+        chosen: dict[Device, Kernel] = self.__dict__.setdefault("_chosen", {})
+        if found not in chosen:
+            chosen[found] = self._best_build(found) or self._compiled(found)
+        return chosen[found]
+
+    def _best_build(self, device: Device) -> Kernel | None:
+        fits = [(fit(build.target, build.features, device), build) for build in self.builds]
+        runnable = [(rank, build) for rank, build in fits if rank is not None]
+        return max(runnable, key=lambda each: each[0])[1] if runnable else None
+
+    def _compiled(self, device: Device) -> Kernel:
+        from launchcfg.api.building import build_kernel, source_for
+
+        source = source_for(self.sources, device)
+        if source is None:
+            raise mismatch(self.name, (*self.builds, *self.sources), device)
+        return build_kernel(source, self.name, device)
+
+    def __repr__(self) -> str:
+        forms = [*self.targets, *dict.fromkeys(source.language for source in self.sources)]
+        return f"PortableKernel({self.name!r}, {', '.join(forms)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"name": self.name, "builds": self.builds, "sources": self.sources}
+
+
+def mismatch(name: str | None, forms: tuple[Kernel | Source, ...], device: Device) -> InputError:
+    """The error for a kernel that has no form which the device can run."""
+    built_for = dict.fromkeys(
+        ":".join((form.target or "an unknown target", *form.features))
+        if isinstance(form, Kernel)
+        else f"{form.target} ({form.language})"
+        for form in forms
+    )
+    runs = ":".join((device.target, *device.features)) if device.target else "OpenCL source"
+    return InputError(
+        f"{name or 'the kernel'} is built for {', '.join(built_for)}, but {device.name} runs "
+        f"{runs}: name another device, or rebuild the kernel"
+    )

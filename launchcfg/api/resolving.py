@@ -1,0 +1,99 @@
+"""From whatever the caller gave to one `Kernel` and one `Device`."""
+
+import os
+from typing import Any
+
+from launchcfg.api.device_lookup import DeviceLike, get_device
+from launchcfg.api.portable import PortableKernel, mismatch
+from launchcfg.catalog.compatibility import fit
+from launchcfg.catalog.finding import device_for_target
+from launchcfg.model.device import Device
+from launchcfg.model.errors import InputError
+from launchcfg.model.kernel import Kernel
+from launchcfg.runtimes.current import current_device
+
+# A wrapper that returns itself must end in an error, not a hang.
+_MAX_WRAPPERS = 16
+
+_SOURCE_VENDORS = {"cuda": "nvidia", "ptx": "nvidia", "hip": "amd"}
+
+
+def resolve(kernel: Any, device: DeviceLike | None) -> tuple[Kernel, Device]:
+    return resolve_with_reason(kernel, device)[:2]
+
+
+def resolve_with_reason(kernel: Any, device: DeviceLike | None) -> tuple[Kernel, Device, str]:
+    """Also say how the device was settled on."""
+    named = None if device is None else get_device(device)
+    found, own_device = as_kernel(kernel, named)
+    if named is not None:
+        chosen, reason = named, "as asked"
+    elif own_device is not None:
+        chosen, reason = own_device, "the kernel object's own"
+    else:
+        chosen, reason = _default_device(found)
+    if isinstance(found, PortableKernel):
+        return found.for_device(chosen), chosen, reason
+    if found.target is not None and fit(found.target, found.features, chosen) is None:
+        raise mismatch(found.name, (found,), chosen)
+    return found, chosen, reason
+
+
+def as_kernel(
+    given: Any, device: Device | None = None
+) -> tuple[Kernel | PortableKernel, Device | None]:
+    """The kernel that `given` stands for, and its device if it is a framework's object.
+
+    Of a file, only what `device` runs is read.
+    """
+    for _ in range(_MAX_WRAPPERS):
+        if isinstance(given, Kernel | PortableKernel):
+            return given, None
+        if not hasattr(given, "__launchcfg_kernel__"):
+            break
+        given = given.__launchcfg_kernel__()
+    else:
+        raise InputError("__launchcfg_kernel__() keeps returning objects that are not kernels")
+    if isinstance(given, str | os.PathLike | bytes | bytearray | memoryview):
+        from launchcfg.api.loading import load
+
+        return load(given, device=device), None
+
+    from launchcfg.frameworks.adapting import adapt
+
+    adapted = adapt(given)
+    if adapted is None:
+        raise InputError(
+            "a kernel is what `load` gives, a path, bytes or a framework's kernel object, not "
+            f"{type(given).__name__}"
+        )
+    return adapted
+
+
+def _default_device(kernel: Kernel | PortableKernel) -> tuple[Device, str]:
+    if isinstance(kernel, Kernel):
+        targets = (kernel.target,) if kernel.target else ()
+        languages = []
+    else:
+        targets = kernel.targets
+        languages = [source.language for source in kernel.sources]
+    current = current_device()
+    if current is not None:
+        vendors = {_vendor_of(target) for target in targets}
+        vendors.update(_SOURCE_VENDORS.get(language) for language in languages)
+        if not vendors or current.vendor in vendors:
+            return current, "the calling thread's current GPU"
+    if len(targets) == 1:
+        return device_for_target(targets[0]), f"assumed from the kernel's target, {targets[0]}"
+    name = kernel.name or "the kernel"
+    if targets:
+        raise InputError(f"{name} is built for {', '.join(targets)}: say which device it is for")
+    state = "is not compiled yet" if languages else "has no target"
+    raise InputError(f"{name} {state}: say which device it is for, such as 'h100' or 'gfx90a'")
+
+
+def _vendor_of(target: str) -> str | None:
+    try:
+        return device_for_target(target).vendor
+    except InputError:
+        return None

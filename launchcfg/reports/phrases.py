@@ -1,0 +1,66 @@
+"""The model's values in a few words, the same in every report."""
+
+from launchcfg.binaries.names import demangle
+from launchcfg.model.device import Device
+from launchcfg.model.integers import format_extents
+from launchcfg.model.kernel import Kernel
+from launchcfg.model.resident import Occupancy
+from launchcfg.reports.terminal import byte_size, counted, percent, shortened
+
+_UNIT_NAMES = {"nvidia": "SM", "amd": "CU", "intel": "Xe-core"}
+_LONGEST_NAME = 200
+
+
+def kernel_title(kernel: Kernel) -> str:
+    name = shortened(demangle(kernel.name), _LONGEST_NAME) if kernel.name else "unnamed"
+    return f"{name} for {kernel.target}" if kernel.target else name
+
+
+def kernel_resources(kernel: Kernel) -> str:
+    """The figures that it has, of those that bear on a launch."""
+    parts = []
+    if kernel.registers is not None:
+        more = f" ({kernel.allocated_registers} allocated)" if kernel.allocated_registers else ""
+        parts.append(counted(kernel.registers, "register") + more)
+    if kernel.scalar_registers is not None:
+        parts.append(counted(kernel.scalar_registers, "scalar register"))
+    if kernel.shared_bytes is not None:
+        parts.append(f"{byte_size(kernel.shared_bytes)} shared")
+    if kernel.scratch_bytes:
+        parts.append(f"{byte_size(kernel.scratch_bytes)} scratch")
+    if kernel.barriers:
+        parts.append(counted(kernel.barriers, "barrier"))
+    if kernel.wave_size is not None:
+        parts.append(f"waves of {kernel.wave_size}")
+    if kernel.required_threads is not None:
+        parts.append(f"exactly {format_extents(kernel.required_threads)} threads")
+    elif kernel.max_threads is not None:
+        parts.append(f"at most {kernel.max_threads} threads")
+    return ", ".join(parts) or "unknown"
+
+
+def device_units(device: Device) -> str:
+    return counted(
+        device.units, _UNIT_NAMES.get(device.vendor, "unit") if device.target else "unit"
+    )
+
+
+def device_title(device: Device) -> str:
+    facts = filter(None, (device.address, device.target, device_units(device)))
+    return f"{device.name} ({', '.join(facts)})"
+
+
+def limiter_names(occupancy: Occupancy) -> str:
+    return ", ".join(resource.replace("_", " ") for resource in occupancy.limiters)
+
+
+def occupancy_summary(occupancy: Occupancy) -> str:
+    if occupancy.reason is not None:
+        return f"cannot launch: {occupancy.reason}"
+    if occupancy.device.target is None:
+        return "not modelled for this device"
+    return (
+        f"{percent(occupancy.fraction)}: {counted(occupancy.blocks, 'block')} and "
+        f"{occupancy.waves} of {occupancy.max_waves} waves per {occupancy.unit}, "
+        f"limited by {limiter_names(occupancy)}"
+    )
