@@ -1,0 +1,57 @@
+"""The kernel and the device that a command line means."""
+
+import argparse
+import dataclasses
+
+from launchcfg.api.building import source_for
+from launchcfg.api.device_lookup import devices, get_device
+from launchcfg.api.loading import load
+from launchcfg.api.portable import PortableKernel
+from launchcfg.api.resolving import resolve_with_reason
+from launchcfg.catalog.compatibility import fit
+from launchcfg.cli.flags import compiler_options, parse_count
+from launchcfg.model.device import Device
+from launchcfg.model.errors import InputError
+from launchcfg.model.kernel import Kernel
+
+
+def named_device(args: argparse.Namespace) -> Device | None:
+    """From `-d` and `--units`."""
+    units = parse_count(args.units, "--units")
+    if args.device is None:
+        if units is not None:
+            raise InputError("--units needs a device: add -d")
+        return None
+    return get_device(args.device, units=units)
+
+
+def loaded_kernel(args: argparse.Namespace, device: Device | None) -> Kernel | PortableKernel:
+    """From FILE, `-k` and the compiler flags."""
+    options = compiler_options(args)
+    if not options:
+        return load(args.file, args.kernel, device=device)
+    kernel = load(args.file, args.kernel)
+    if isinstance(kernel, Kernel) or not kernel.sources:
+        raise InputError(f"{args.file} is compiled already, so -D, -I and --flag cannot apply")
+    sources = (dataclasses.replace(source, options=options) for source in kernel.sources)
+    return dataclasses.replace(kernel, sources=tuple(sources))
+
+
+def with_device(
+    kernel: Kernel | PortableKernel, device: Device | None
+) -> tuple[Kernel, Device, str]:
+    """The build, the device and why. With none named, an attached GPU that runs it comes first."""
+    if device is None:
+        for attached in devices():
+            if not attached.is_cpu and runs_on(kernel, attached):
+                return *resolve_with_reason(kernel, attached)[:2], "attached"
+    return resolve_with_reason(kernel, device)
+
+
+def runs_on(kernel: Kernel | PortableKernel, device: Device) -> bool:
+    if isinstance(kernel, Kernel):
+        return kernel.target is None or fit(kernel.target, kernel.features, device) is not None
+    return (
+        any(runs_on(build, device) for build in kernel.builds)
+        or source_for(kernel.sources, device) is not None
+    )

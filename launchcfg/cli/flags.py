@@ -1,0 +1,132 @@
+"""The flags that several commands share, and the numbers typed after them.
+
+`--json` is added to every command by `main`.
+"""
+
+import argparse
+import re
+from typing import Any
+
+from launchcfg.model.errors import InputError
+from launchcfg.model.formula import Formula
+from launchcfg.sizing.options import BlockSize, SharedSize
+
+_TIMES = re.compile(r"(?<=[\d)])\s*[xX\N{MULTIPLICATION SIGN}]")
+_LIST_COMMA = re.compile(r",(?![^(]*\))")
+
+
+def add_kernel_flags(parser: argparse.ArgumentParser) -> None:
+    """`-k NAME`, and the device flags."""
+    parser.add_argument("-k", "--kernel", metavar="NAME", help="mangled, demangled or bare name")
+    add_device_flags(parser)
+
+
+def add_device_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-d", "--device", help="a product (h100), an architecture (gfx90a), cuda:0 or a TOML file"
+    )
+    parser.add_argument(
+        "--units", metavar="COUNT", help="override the device's SMs, CUs or Xe-cores"
+    )
+
+
+def add_compiler_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("for source files")
+    group.add_argument(
+        "-D", dest="macros", action="append", metavar="NAME[=VALUE]", help="define a macro"
+    )
+    group.add_argument(
+        "-I", dest="include_folders", action="append", metavar="FOLDER", help="search for includes"
+    )
+    group.add_argument(
+        "--flag",
+        dest="compiler_flags",
+        action="append",
+        metavar="FLAG",
+        help="pass a flag to the compiler, as --flag=--use_fast_math",
+    )
+
+
+def compiler_options(args: argparse.Namespace) -> tuple[str, ...]:
+    """For `Source.options`."""
+    return (
+        *(f"-D{macro}" for macro in args.macros or ()),
+        *(f"-I{folder}" for folder in args.include_folders or ()),
+        *(args.compiler_flags or ()),
+    )
+
+
+def add_block_flags(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "-t", "--threads", metavar="SIZES", help="only these blocks: 256, or 128,256, or 16x16,32x8"
+    )
+    parser.add_argument(
+        "--shared", metavar="BYTES", help="dynamic shared memory, such as '8*threads+128'"
+    )
+
+
+def add_option_flags(parser: argparse.ArgumentParser) -> None:
+    """The options of `suggest`, but for `tuned`."""
+    group = parser.add_argument_group("what the kernel needs")
+    add_block_flags(group)
+    group.add_argument("--per-thread", metavar="COUNT", help="elements a thread handles: 4, or 4x2")
+    group.add_argument("--max-threads", metavar="COUNT", help="the largest block to consider")
+    group.add_argument(
+        "--power-of-two",
+        action=argparse.BooleanOptionalAction,
+        help="whether the block must be one (by default it must, unless there is no barrier)",
+    )
+    group.add_argument("--exact", action="store_true", help="cover exactly n: no bounds check")
+    group.add_argument("--grid-stride", action="store_true", help="the kernel loops over the grid")
+    group.add_argument("--cooperative", action="store_true", help="keep the whole grid resident")
+
+
+def suggest_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments that `add_option_flags` stands for."""
+    return {
+        "shared": parse_shared(args.shared),
+        "per_thread": parse_extents(args.per_thread or "1", "--per-thread"),
+        "threads": parse_sizes(args.threads),
+        "max_threads": parse_count(args.max_threads, "--max-threads"),
+        "power_of_two": args.power_of_two,
+        "exact": args.exact,
+        "grid_stride": args.grid_stride,
+        "cooperative": args.cooperative,
+    }
+
+
+def parse_count(text: str | None, what: str) -> int | None:
+    return None if text is None else Formula(text, what).whole_value()
+
+
+def parse_extents(text: str, what: str) -> int | tuple[int, ...]:
+    """`1048576`, `1e6`, `2^20` or `1920x1080`."""
+    if re.fullmatch(r"\s*0[xX]\d+\s*", text):
+        raise InputError(
+            f"{what} {text!r} could be hexadecimal or two extents: write it in decimal"
+        )
+    values = tuple(Formula(part, what).whole_value() for part in _TIMES.split(text))
+    return values[0] if len(values) == 1 else values
+
+
+def parse_sizes(text: str | None) -> list[BlockSize] | None:
+    if text is None:
+        return None
+    return [parse_extents(size, "--threads") for size in _LIST_COMMA.split(text)]
+
+
+def parse_shared(text: str | None) -> SharedSize:
+    if text is None:
+        return 0
+    formula = Formula(text, "--shared", ("threads",))
+    return _SharedFormula(formula) if formula.names else formula.whole_value()
+
+
+class _SharedFormula:
+    """A class and not a lambda, so that it pickles."""
+
+    def __init__(self, formula: Formula) -> None:
+        self._formula = formula
+
+    def __call__(self, threads: int) -> int:
+        return self._formula.whole_value({"threads": threads})

@@ -1,0 +1,86 @@
+"""The entry point: pick the command, run it, and turn errors into exit statuses."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from launchcfg import __version__
+from launchcfg.model.errors import (
+    DeviceUnavailableError,
+    InputError,
+    LaunchcfgError,
+    LaunchcfgWarning,
+    NoLegalLaunchError,
+)
+from launchcfg.reports.terminal import printable_lines
+
+COMMANDS = {
+    "devices": "list the attached devices, or those in the tables",
+    "inspect": "list a file's kernels and their resources",
+    "occupancy": "show occupancy over block sizes",
+    "suggest": "pick threads and blocks for n elements, with no launch",
+    "sweep": "time every sensible block size on an attached device",
+    "report": "show saved sweeps again, as text or an offline page",
+    "check": "fail on low occupancy, scratch use or a drop against an older build",
+    "cache": "list, clear or locate the stored results",
+}
+
+_EXIT_STATUSES = {NoLegalLaunchError: 1, InputError: 2, DeviceUnavailableError: 3}
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A kernel's name need not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", LaunchcfgWarning)
+            warnings.showwarning = _show_warning
+            args = _parser(words).parse_args(words)
+            status: int = args.run(args)
+        sys.stdout.flush()
+    except LaunchcfgError as error:
+        print(f"launchcfg: {printable_lines(str(error))}", file=sys.stderr)
+        return next((code for kind, code in _EXIT_STATUSES.items() if isinstance(error, kind)), 1)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # `| head` has seen enough. Python would complain when it flushes again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    return status
+
+
+def _parser(words: list[str]) -> argparse.ArgumentParser:
+    # No abbreviations: a flag added later would break the scripts that came to rely on one.
+    parser = _Parser(prog="launchcfg", description="Pick GPU launch sizes.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"launchcfg {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+        )
+        # Only the command that runs is imported: some need NumPy or a driver.
+        if words[:1] == [name]:
+            module = importlib.import_module(f"launchcfg.cli.{name}_command")
+            module.add_arguments(command)
+            command.add_argument("--json", action="store_true", help="print one JSON document")
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"launchcfg: warning: {printable_lines(str(message))}", file=sys.stderr)

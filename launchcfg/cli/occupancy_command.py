@@ -1,0 +1,102 @@
+"""`launchcfg occupancy`."""
+
+import argparse
+import dataclasses
+from typing import Any
+
+from launchcfg.api.questions import launch_configuration, occupancy
+from launchcfg.cli import flags
+from launchcfg.cli.choosing import loaded_kernel, named_device, with_device
+from launchcfg.model.device import Device
+from launchcfg.model.errors import InputError, NoLegalLaunchError
+from launchcfg.model.kernel import Kernel
+from launchcfg.model.resident import LaunchConfiguration
+from launchcfg.reports.documents import document, public_fields
+from launchcfg.reports.occupancy_text import occupancy_text
+from launchcfg.residency.advice import ways_to_raise
+from launchcfg.sizing.options import BlockSize, SharedSize
+from launchcfg.sizing.shapes import even_sizes
+
+_FIGURES = {
+    "--registers": ("registers", "per thread, AGPRs included"),
+    "--scalar-registers": ("scalar_registers", "AMD's SGPRs"),
+    "--static-shared": ("shared_bytes", "declared shared memory, in bytes"),
+    "--barriers": ("barriers", "hardware barriers per block"),
+    "--wave-size": ("wave_size", "32 or 64 on RDNA; the SIMD width on Intel"),
+    "--max-threads": ("max_threads", "the launch bound"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", nargs="?", help="leave out to type the figures")
+    flags.add_kernel_flags(parser)
+    flags.add_block_flags(parser)
+    group = parser.add_argument_group("the kernel's figures (with FILE, they replace its own)")
+    for flag, (field, meaning) in _FIGURES.items():
+        group.add_argument(flag, dest=field, metavar="COUNT", help=meaning)
+    group.add_argument(
+        "--wgp-mode", action=argparse.BooleanOptionalAction, help="on RDNA: WGP or CU mode"
+    )
+    flags.add_compiler_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    shared = flags.parse_shared(args.shared)
+    sizes = flags.parse_sizes(args.threads)
+    kernel, device, reason = _kernel_and_device(args)
+    rows = [
+        (size, occupancy(kernel, size, device=device, shared=shared))
+        for size in sizes or _table_sizes(kernel, device)
+    ]
+    classic = _classic(kernel, device, shared)
+    best = max((row for _, row in rows), key=lambda row: (row.fraction, row.threads))
+    advice = ways_to_raise(kernel, device, best.threads, best.shared_bytes) if best.blocks else []
+    if args.json:
+        fields = {
+            "kernel": kernel,
+            "device": device,
+            "device_reason": reason,
+            "occupancy": [public_fields(row, without="device") for _, row in rows],
+            "launch_configuration": classic and public_fields(classic, without="occupancy"),
+            "advice": advice,
+        }
+        print(document("occupancy", fields))
+    else:
+        advice = [f"at {best.threads} threads, {line}" for line in advice]
+        print(occupancy_text(kernel, reason, rows, classic, advice))
+    return 0 if best.blocks else 1
+
+
+def _kernel_and_device(args: argparse.Namespace) -> tuple[Kernel, Device, str]:
+    typed: dict[str, Any] = {
+        field: flags.parse_count(getattr(args, field), flag)
+        for flag, (field, _) in _FIGURES.items()
+    }
+    typed["wgp_mode"] = args.wgp_mode
+    typed = {field: value for field, value in typed.items() if value is not None}
+    named = named_device(args)
+    if args.file is None:
+        if not typed and args.shared is None:
+            raise InputError("give a FILE, or the kernel's figures such as --registers 64")
+        return with_device(Kernel(**typed), named)
+    kernel, device, reason = with_device(loaded_kernel(args, named), named)
+    if "registers" in typed:
+        typed["allocated_registers"] = None
+    return dataclasses.replace(kernel, **typed), device, reason
+
+
+def _table_sizes(kernel: Kernel, device: Device) -> list[BlockSize]:
+    if kernel.required_threads is not None:
+        return [kernel.required_threads]
+    limit = min(
+        kernel.max_threads or device.architecture.max_threads, device.architecture.max_threads
+    )
+    wave_size = occupancy(kernel, 1, device=device).wave_size
+    return sorted({*even_sizes(wave_size, limit), limit})
+
+
+def _classic(kernel: Kernel, device: Device, shared: SharedSize) -> LaunchConfiguration | None:
+    try:
+        return launch_configuration(kernel, device=device, shared=shared)
+    except NoLegalLaunchError:
+        return None
