@@ -86,8 +86,7 @@ def list_builds(
     found = _preferred_builds(contents, device)
     found += _compiled_builds(contents, device, can_do_without=bool(found))
     if not found and (contents.kernels or contents.sources or targets.none_fit):
-        forms = (*contents.kernels, *targets.refused(), *contents.sources)
-        raise mismatch(contents.label, forms, device)
+        raise mismatch(contents.label, targets.all_forms(contents), device)
     if wants_name is not None:
         found = [kernel for kernel in found if wants_name(kernel.name or "")]
     return found, contents.problems
@@ -115,6 +114,9 @@ class _Targets:
     def refused(self) -> list[Kernel]:
         return [Kernel(target=target) for target, fits in self._fits.items() if not fits]
 
+    def all_forms(self, contents: Contents) -> tuple[Kernel | Source, ...]:
+        return (*contents.kernels, *self.refused(), *contents.sources)
+
 
 def _runs(form: Kernel | Source, device: Device | None) -> bool:
     if device is None:
@@ -131,9 +133,8 @@ def _refuse_device(
     source: Readable, request: KernelRequest, device: Device, contents: Contents, targets: _Targets
 ) -> None:
     """Raise if the kernel is there, but not for this device. Otherwise the name is wrong."""
-    forms = (*contents.kernels, *targets.refused(), *contents.sources)
     if targets.none_fit or contents.kernels or contents.sources:
-        raise mismatch(request.name or contents.label, forms, device)
+        raise mismatch(request.name or contents.label, targets.all_forms(contents), device)
     if targets.refused():
         elsewhere = read_contents(source, wants_name=request.wants, spare_ptx=False).kernels
         if elsewhere:

@@ -89,7 +89,8 @@ class Elf:
         names_index = first[6] if self._names_index == _SHN_XINDEX else self._names_index
         if names_index >= len(rows):
             raise InputError("corrupt: the section names are not in the section table")
-        names = _names(cut(self.data, *rows[names_index][4:6], "the section names"), rows)
+        names_offset, names_size = rows[names_index][4:6]
+        names = _names(cut(self.data, names_offset, names_size, "the section names"), rows)
         return [Section(name, *row[1:]) for name, row in zip(names, rows, strict=True)]
 
     @cached_property

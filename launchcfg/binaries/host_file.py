@@ -38,7 +38,7 @@ def elf_device_sections(elf: Elf, region: Region) -> list[Region]:
 
 
 def is_pe(data: memoryview) -> bool:
-    return data[:2] == b"MZ" and data[_pe_start(data) :][:4] == b"PE\0\0"
+    return bytes(data[:2]) == b"MZ" and bytes(data[_pe_start(data) :][:4]) == b"PE\0\0"
 
 
 def _pe_start(data: memoryview) -> int:

@@ -83,10 +83,9 @@ def _kernel(
         divide_up(int(buffer["size"]), 1 if buffer.get("is_simt_thread") == "true" else wave_size)
         for buffer in entry.get("per_thread_memory_buffers") or []
     )
+    spill_bytes = None if scratch_bytes else 0
     if version >= _SPILL_SIZE_FROM_VERSION:
         spill_bytes = divide_up(int(environment.get("spill_size", 0)), wave_size)
-    else:
-        spill_bytes = None if scratch_bytes else 0
     required: Any = tuple(int(extent) for extent in environment.get("required_work_group_size", ()))
     return Kernel(
         name=entry["name"],
