@@ -1,8 +1,8 @@
 """Which builds a device runs, and which of them its runtime would take."""
 
-from launchcfg.catalog.architectures import NvidiaArchitecture, TableArchitecture
+from launchcfg.catalog.architectures import TableArchitecture
 from launchcfg.catalog.names import split_target, vendor_of_target
-from launchcfg.catalog.tables import families, shipped_family
+from launchcfg.catalog.tables import families, find_family
 from launchcfg.model.device import Device
 
 # A closer architecture outranks any suffix or setting, which add less than one step.
@@ -23,15 +23,15 @@ def fit(target: str | None, features: tuple[str, ...], device: Device) -> int | 
     if device.target is None or not isinstance(row, TableArchitecture):
         return None
     name, suffix, inline_features = split_target(target)
-    if device.vendor == "intel" and name != device.target:
-        family = shipped_family("intel", name)
+    if name != device.target and vendor_of_target(name) == device.vendor:
+        family = find_family(name)
         name = family.target if family else name
 
     if name == device.target:
         rank = _OWN_TARGET
     elif name in row.also_runs:
         rank = _OTHER_TARGET
-    elif suffix != "a" and _is_earlier_minor(name, device.target):
+    elif suffix != "a" and _is_earlier_minor(name, suffix, device.target):
         rank = _STEP * (1 + int(name[-1]))
     else:
         return None
@@ -39,15 +39,16 @@ def fit(target: str | None, features: tuple[str, ...], device: Device) -> int | 
     return None if settings_rank is None else rank + _SUFFIX_RANKS[suffix] + settings_rank
 
 
-def _is_earlier_minor(built: str, running: str) -> bool:
+def _is_earlier_minor(built: str, suffix: str, running: str) -> bool:
     """A cubin runs on later minor versions of its major version, unless it is for a Tegra."""
     if vendor_of_target(built) != "nvidia" or built[:-1] != running[:-1]:
         return False
     if not "0" <= built[-1] < running[-1] <= "9":
         return False
-    family = families("nvidia").get(built)
-    row = family.architecture() if family else None
-    return not (isinstance(row, NvidiaArchitecture) and row.exact_target_only)
+    pair = (families("nvidia").get(each) for each in (built, running))
+    built_for_tegra, on_tegra = (each and each.row.get("exact_target_only") for each in pair)
+    # A family build is for the members that NVIDIA lists, and no Tegra is in a desktop's family.
+    return not built_for_tegra and not (on_tegra and suffix)
 
 
 def _rank_settings(wanted: tuple[str, ...], in_force: tuple[str, ...]) -> int | None:

@@ -4,20 +4,17 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from launchcfg.catalog import names
 from launchcfg.catalog.architectures import ROW_TYPES
-from launchcfg.catalog.tables import Family, Product, families, products, shipped_family
+from launchcfg.catalog.tables import Family, Product, UserTable, families, find_family, products
 from launchcfg.model.device import Device, Vendor
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import whole_number
 
-if TYPE_CHECKING:
-    from launchcfg.catalog.user_files import UserTable
-
 FILES_VARIABLE = "LAUNCHCFG_DEVICES"
 _LONGEST_NAME = 200
+_STANDING_FOR = " (as "
 _SETTINGS = ("sramecc+", "sramecc-", "xnack+", "xnack-")
 _HOW_TO_ADD = f"`launchcfg devices --known` lists them, and {FILES_VARIABLE} adds more"
 
@@ -30,16 +27,21 @@ def find_device(spec: str, *, units: int | None = None) -> Device:
         raise InputError(f"unknown device {spec[:40]!r}...: no name is that long")
     else:
         device = _named_device(spec, _listed_tables())
-    if units is None:
-        return device
-    return replace(device, units=whole_number(units, "units", minimum=1), units_assumed=False)
+    return device if units is None else with_units(device, units)
+
+
+def with_units(device: Device, units: int) -> Device:
+    """Give a device its real unit count. An architecture then stands for no product."""
+    name = device.name.partition(_STANDING_FOR)[0] if device.units_assumed else device.name
+    count = whole_number(units, "units", minimum=1)
+    return replace(device, name=name, units=count, units_assumed=False)
 
 
 def device_for_target(target: str) -> Device:
     """Return an architecture's limits, with the unit count of the product that stands for it."""
     tables = _listed_tables()
     name, _, features = names.split_target(target)
-    family = _find_family(name, tables)
+    family = find_family(name, tables)
     if family is None:
         known = [each.target for each in _all_families(tables)]
         raise InputError(
@@ -63,7 +65,7 @@ def known_architectures() -> list[Device]:
     return [_stand_in(family, tables) for family in _all_families(tables)]
 
 
-def _listed_tables() -> "tuple[UserTable, ...]":
+def _listed_tables() -> tuple[UserTable, ...]:
     listing = os.environ.get(FILES_VARIABLE)
     if not listing:
         return ()
@@ -96,16 +98,18 @@ def _device_in_file(path: str) -> Device:
 
 
 @lru_cache(maxsize=256)
-def _named_device(spec: str, tables: "tuple[UserTable, ...]") -> Device:
+def _named_device(spec: str, tables: tuple[UserTable, ...]) -> Device:
     # An architecture's device is called "sm_90 (as H100 SXM)", and that name finds it again.
-    name, _, features = names.split_target(spec.partition(" (as ")[0])
+    name, _, features = names.split_target(spec.lower().partition(_STANDING_FOR)[0])
     own = [product for table in tables for product in table.products]
     product = next(iter(_exact_matches(names.squeeze(name), own)), None)
     if product is None and not name.startswith(("sm_", "gfx")):
         product = _find_product(name, own)
     if product is not None:
+        # A shipped alias leads to the user's row, where that has replaced the product.
+        product = [*_exact_matches(names.squeeze(product.name), own), product][0]
         return _with_settings(_product_device(product, tables), features)
-    family = _find_family(name, tables)
+    family = find_family(name, tables)
     if family is not None:
         return _with_settings(_stand_in(family, tables), features)
     known = [each.name for each in _all_products(tables)]
@@ -140,35 +144,28 @@ def _exact_matches(spelling: str, candidates: Iterable[Product]) -> list[Product
     return [product for product in candidates if spelling in _squeezed_names(product)]
 
 
-def _find_family(name: str, tables: "tuple[UserTable, ...]") -> Family | None:
-    for table in tables:
-        if family := table.family(name):
-            return family
-    return shipped_family(names.vendor_of_target(name), name)
-
-
-def _all_products(tables: "tuple[UserTable, ...]") -> list[Product]:
+def _all_products(tables: tuple[UserTable, ...]) -> list[Product]:
     own = [product for table in tables for product in table.products]
     return own + [product for vendor in ROW_TYPES for product in products(vendor)]
 
 
-def _all_families(tables: "tuple[UserTable, ...]") -> list[Family]:
+def _all_families(tables: tuple[UserTable, ...]) -> list[Family]:
     known = {target: each for vendor in ROW_TYPES for target, each in families(vendor).items()}
     known.update({each.target: each for table in reversed(tables) for each in table.families})
     return list(known.values())
 
 
-def _product_device(product: Product, tables: "tuple[UserTable, ...]") -> Device:
-    family = _find_family(product.target, tables)
+def _product_device(product: Product, tables: tuple[UserTable, ...]) -> Device:
+    family = find_family(product.target, tables)
     assert family is not None, "a table is checked when it is read"
     return _device(product.name, family, product.units, units_assumed=False)
 
 
-def _stand_in(family: Family, tables: "tuple[UserTable, ...]") -> Device:
+def _stand_in(family: Family, tables: tuple[UserTable, ...]) -> Device:
     wanted = names.squeeze(family.row["stands_for"])
     own = [product for table in tables for product in table.products]
     product = _exact_matches(wanted, own + products(family.vendor, wanted))[0]
-    name = f"{family.target} (as {product.name})"
+    name = f"{family.target}{_STANDING_FOR}{product.name})"
     return _device(name, family, product.units, units_assumed=True)
 
 

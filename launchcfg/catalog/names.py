@@ -24,7 +24,9 @@ _PRODUCT_LINES = ("quadro", "jetson", "agx", "rtx", "gtx", "rx", "arc", "ai", "p
 # a row of its own, which matches before its detail is dropped.
 _DETAILS = (
     r"\b\d{1,3} ?gi?b\b|(?<=\d00)(16|32|40|80)gb$|\bhbm\d?e?\b|(?<=sxm)\d",
-    r"sxm|pcie|\b(oam|series|accelerator|blackwell|workstation|server|max.?q|lhr|founders)\b",
+    # On anything but an RTX PRO, Max-Q marks a laptop chip with another count.
+    r"sxm|pcie|blackwell( max.?q)?|"
+    r"\b(oam|series|accelerator|workstation|server|lhr|founders|vf)\b",
 )
 
 
@@ -64,6 +66,7 @@ def vendor_named(name: str) -> Vendor | None:
 def split_target(spec: str) -> tuple[str, str, tuple[str, ...]]:
     """Split a target into its architecture, NVIDIA's `a` or `f` suffix, and AMD's settings."""
     name, *features = spec.strip().lower().split(":")
+    name = name.rpartition("amdhsa--")[2].removeprefix("nvidia").lstrip(" -_")
     nvidia = re.fullmatch(r"(?:sm|compute|cc)[ _-]?(\d\d?)\.?(\d)([af]?)|(\d\d?)\.(\d)", name)
     if nvidia:
         number = nvidia[1] + nvidia[2] if nvidia[1] else nvidia[4] + nvidia[5]

@@ -2,12 +2,13 @@
 
 import importlib
 import os
+from collections.abc import Iterable
 from dataclasses import fields
 from functools import cache
 from typing import Any, NamedTuple
 
 from launchcfg.catalog.architectures import ROW_TYPES, TableArchitecture
-from launchcfg.catalog.names import squeeze
+from launchcfg.catalog.names import squeeze, vendor_of_target
 from launchcfg.model.device import Vendor
 
 Row = dict[str, Any]
@@ -31,6 +32,14 @@ class Product(NamedTuple):
     target: str
     units: int
     aliases: tuple[str, ...]
+
+
+class UserTable:
+    """The rows of one of the user's files. It hashes by identity, so look-ups can be memoised."""
+
+    def __init__(self) -> None:
+        self.families: list[Family] = []
+        self.products: list[Product] = []
 
 
 def table_text(file_name: str) -> str:
@@ -61,16 +70,13 @@ def families(vendor: Vendor) -> dict[str, Family]:
     return {target: Family(target, vendor, complete(row)) for target, row in rows.items()}
 
 
-def shipped_family(vendor: Vendor, name: str) -> Family | None:
-    """Find an architecture by its name or an alias, however punctuated."""
-    known = families(vendor)
-    if name in known:
-        return known[name]
-    wanted = squeeze(name)
-    for family in known.values():
-        if wanted in map(squeeze, [family.target, *family.row.get("aliases", ())]):
-            return family
-    return None
+def find_family(name: str, tables: tuple[UserTable, ...] = ()) -> Family | None:
+    """Find an architecture by its name or an alias. The first of `tables` to have it wins."""
+    known = families(vendor_of_target(name))
+    shipped = known.get(name) or _family_called(name, known.values())
+    own = [family for table in tables for family in table.families]
+    replaced = _family_called(shipped.target, own) if shipped else None
+    return _family_called(name, own) or replaced or shipped
 
 
 def products(vendor: Vendor, mentioning: str = "") -> list[Product]:
@@ -80,6 +86,14 @@ def products(vendor: Vendor, mentioning: str = "") -> list[Product]:
         Product(name, row["target"], row["units"], tuple(row.get("aliases", ())))
         for name, row in parse_toml("\n".join(lines)).items()
     ]
+
+
+def _family_called(name: str, among: Iterable[Family]) -> Family | None:
+    wanted = squeeze(name)
+    for family in among:
+        if wanted in map(squeeze, [family.target, *family.row.get("aliases", ())]):
+            return family
+    return None
 
 
 @cache

@@ -3,14 +3,22 @@
 import codecs
 import os
 import stat
-from dataclasses import Field, dataclass, fields
+from dataclasses import Field, fields
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 from launchcfg.catalog.architectures import ROW_TYPES
 from launchcfg.catalog.names import split_target, squeeze, vendor_of_target
-from launchcfg.catalog.tables import Family, Product, Row, inherit, parse_toml, shipped_family
+from launchcfg.catalog.tables import (
+    Family,
+    Product,
+    Row,
+    UserTable,
+    find_family,
+    inherit,
+    parse_toml,
+)
 from launchcfg.model.errors import InputError
 
 _FORMAT_VERSION = 1
@@ -21,19 +29,6 @@ _LARGEST_BLOCK = 8192
 _SECTIONS = ("version", "sources", "architectures", "products")
 _PRODUCT_KEYS = ("target", "units", "aliases", "source")
 _DESCRIPTIVE_KEYS = ("like", "aliases", "source", "disputed")
-
-
-@dataclass(frozen=True, eq=False)
-class UserTable:
-    families: list[Family]
-    products: list[Product]
-
-    def family(self, name: str) -> Family | None:
-        wanted = squeeze(name)
-        for family in self.families:
-            if wanted in map(squeeze, [family.target, *family.row["aliases"]]):
-                return family
-        return None
 
 
 def read_user_table(path: str, earlier: tuple[UserTable, ...]) -> UserTable:
@@ -77,7 +72,7 @@ def _parse(content: bytes, earlier: tuple[UserTable, ...]) -> UserTable:
         document["products"] = {name: row, **_rows(document, "products")}
     _check_keys(document, _SECTIONS, "the file")
 
-    table = UserTable([], [])
+    table = UserTable()
     tables = (table, *earlier)
     for name, row in _rows(document, "architectures").items():
         table.families.append(_read_family(name, row, tables))
@@ -86,9 +81,9 @@ def _parse(content: bytes, earlier: tuple[UserTable, ...]) -> UserTable:
     if not table.products and not table.families:
         raise InputError("it describes no device: give a name, a target and units")
     _check_distinct(table.products)
-    for product in reversed(table.products):
-        if family := table.family(product.target):
-            family.row["stands_for"] = product.name
+    for family in table.families:
+        own = (product.name for product in table.products if product.target == family.target)
+        family.row["stands_for"] = next(own, family.row["stands_for"])
     return table
 
 
@@ -111,7 +106,10 @@ def _read_family(name: str, row: Row, tables: tuple[UserTable, ...]) -> Family:
     where = f"the architecture {_name(name)!r}"
     parent = _known_family(_text(row.get("like"), f"like in {where}"), tables, where)
     target = split_target(name)[0]
-    if target.startswith(("sm_", "gfx")) and vendor_of_target(target) != parent.vendor:
+    if replaced := find_family(target, tables):
+        target = replaced.target
+    vendor = replaced.vendor if replaced else vendor_of_target(target)
+    if vendor != parent.vendor and (replaced or target.startswith(("sm_", "gfx"))):
         raise InputError(f"{where} cannot be like {parent.target}, which is another vendor's")
     figures = {each.name: each for each in fields(ROW_TYPES[parent.vendor])}
     _check_keys(row, (*_DESCRIPTIVE_KEYS, *figures), where)
@@ -124,9 +122,7 @@ def _read_family(name: str, row: Row, tables: tuple[UserTable, ...]) -> Family:
 
 
 def _known_family(spec: str, tables: tuple[UserTable, ...], where: str) -> Family:
-    name = split_target(spec)[0]
-    found = (table.family(name) for table in tables)
-    family = next(filter(None, found), None) or shipped_family(vendor_of_target(name), name)
+    family = find_family(split_target(spec)[0], tables)
     if family is None:
         raise InputError(
             f"{where} names the unknown architecture {spec!r:.60}: use a known one, or first "

@@ -49,7 +49,7 @@ def amd_limits(
         taken = round_up(shared_bytes, row.shared_granule_bytes)
         blocks["shared"] = row.shared_pool_bytes * cus // taken
 
-    unknown = unknown_resources(registers=registers, shared=kernel.shared_bytes)
+    unknown = unknown_resources(registers, kernel)
     if row.scalar_register_file is not None:
         if kernel.scalar_registers is None:
             unknown += ("scalar_registers",)

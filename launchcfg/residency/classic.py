@@ -15,13 +15,18 @@ def classic_configuration(
 ) -> LaunchConfiguration:
     """Choose the block that keeps the most threads resident, and among equals the largest."""
     for sizes in _sizes_to_try(kernel, device, max_threads):
-        tried = [compute_occupancy(kernel, device, size, shared_for(size)) for size in sizes]
-        best = max(tried, key=lambda each: each.blocks * each.threads)
-        if best.blocks:
+        best, most_threads = None, 0
+        for size in sizes:
+            tried = compute_occupancy(kernel, device, size, shared_for(size))
+            if tried.blocks * size > most_threads:
+                best, most_threads = tried, tried.blocks * size
+                if most_threads == tried.max_waves * tried.wave_size:
+                    break
+        if best is not None:
             return LaunchConfiguration(
                 threads=best.threads, resident_blocks=best.blocks * best.units, occupancy=best
             )
-    raise NoLegalLaunchError(f"no block can launch: {tried[-1].reason}")
+    raise NoLegalLaunchError(f"no block can launch: {tried.reason}")
 
 
 def _sizes_to_try(kernel: Kernel, device: Device, max_threads: int | None) -> list[list[int]]:

@@ -9,6 +9,7 @@ from launchcfg.residency.limits import (
     Limits,
     allocated_registers,
     block_outgrows_registers,
+    too_many_barriers,
     too_many_registers,
     unknown_resources,
 )
@@ -51,10 +52,12 @@ def intel_limits(
         steps = row.shared_steps_bytes
         at = bisect_left(steps, shared_bytes)
         blocks["shared"] = row.shared_pool_bytes // (steps[at] if at < len(steps) else shared_bytes)
-    if kernel.barriers:
-        blocks["barriers"] = row.barrier_slots // kernel.barriers
 
-    unknown = unknown_resources(
-        registers=registers, shared=kernel.shared_bytes, barriers=kernel.barriers
-    )
+    unknown = unknown_resources(registers, kernel)
+    if kernel.barriers is None:
+        unknown += ("barriers",)
+    elif kernel.barriers:
+        blocks["barriers"] = row.barrier_slots // kernel.barriers
+        if kernel.barriers > row.barrier_slots:
+            refusal = too_many_barriers(kernel.barriers, row.barrier_slots)
     return Limits(blocks, unknown, refusal)

@@ -21,8 +21,14 @@ def allocated_registers(kernel: Kernel) -> int | None:
     return max(kernel.allocated_registers, kernel.registers or 0)
 
 
-def unknown_resources(**figures: int | None) -> tuple[Resource, ...]:
-    return tuple([name for name, figure in figures.items() if figure is None])  # type: ignore[misc]
+def unknown_resources(registers: int | None, kernel: Kernel) -> tuple[Resource, ...]:
+    """List which of the two resources that limit on every device have no figure."""
+    unknown: tuple[Resource, ...] = ("registers",) if registers is None else ()
+    return (*unknown, "shared") if kernel.shared_bytes is None else unknown
+
+
+def too_many_barriers(barriers: int, max_barriers: int) -> str:
+    return f"{barriers} barriers are more than the limit of {max_barriers} a block"
 
 
 def too_many_registers(registers: int, max_registers: int) -> str:

@@ -8,12 +8,15 @@ from launchcfg.residency.limits import (
     Limits,
     allocated_registers,
     block_outgrows_registers,
+    too_many_barriers,
     too_many_registers,
     unknown_resources,
 )
 
 # The launch check takes a block's waves in fours, even on 6.0, which has two sub-partitions.
 _LAUNCH_CHECK_WAVES = 4
+# PTX numbers a block's barriers from 0 to 15.
+_MAX_BARRIERS = 16
 
 
 def nvidia_limits(
@@ -39,10 +42,13 @@ def nvidia_limits(
     if taken := round_up(shared_bytes + row.reserved_shared_bytes, row.shared_granule_bytes):
         blocks["shared"] = row.shared_pool_bytes // taken
 
-    unknown = unknown_resources(registers=registers, shared=kernel.shared_bytes)
+    unknown = unknown_resources(registers, kernel)
     if row.barrier_slots is not None:
         if kernel.barriers:
             blocks["barriers"] = row.barrier_slots // kernel.barriers
         elif kernel.barriers is None:
             unknown += ("barriers",)
+    if kernel.barriers and kernel.barriers > _MAX_BARRIERS:
+        blocks["barriers"] = 0
+        refusal = too_many_barriers(kernel.barriers, _MAX_BARRIERS)
     return Limits(blocks, unknown, refusal)
