@@ -1,14 +1,18 @@
 """`explain`."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
+from launchcfg.api.answers import wants_tuned
 from launchcfg.api.device_lookup import DeviceLike
-from launchcfg.api.resolving import resolve_with_reason
+from launchcfg.api.resolving import plan_for, resolve_with_reason
 from launchcfg.api.suggestion import Sizes
 from launchcfg.model.explanation import Candidate, Explanation
-from launchcfg.model.integers import extents, is_sequence
+from launchcfg.model.integers import extents, format_extents, is_sequence
+from launchcfg.model.launch import Launch
 from launchcfg.residency.advice import ways_to_raise
+from launchcfg.residency.calculator import compute_occupancy
 from launchcfg.sizing.options import Options, SharedSize
 from launchcfg.sizing.plan import Plan
 from launchcfg.sizing.ranking import deciding_term
@@ -42,22 +46,40 @@ def explain(
     )
     sizes = extents(n, "n")
     build, target, device_reason = resolve_with_reason(kernel, device)
-    plan = Plan(build, target, options)
+    plan = plan_for(build, target, options)
     candidates = plan.ranked(n)
-    chosen = candidates[0]
-    occupancy = chosen.occupancy
+    launch, occupancy = candidates[0].launch, candidates[0].occupancy
+    decided_by = _decided_by(plan, candidates)
+    measured = _stored_winner(plan, n) if wants_tuned(tuned) else None
+    if measured is not None:
+        launch, decided_by = measured
+        count = math.prod(extents(launch.threads, "threads"))
+        occupancy = compute_occupancy(build, target, count, launch.shared_bytes)
     return Explanation(
-        launch=chosen.launch,
+        launch=launch,
         n=sizes if is_sequence(n) else sizes[0],
         kernel=build,
         device=target,
         device_reason=device_reason,
-        basis="predicted",
-        decided_by=_decided_by(plan, candidates),
+        basis="predicted" if measured is None else "measured",
+        decided_by=decided_by,
         occupancy=occupancy,
         candidates=tuple(candidates),
         advice=tuple(ways_to_raise(build, target, occupancy.threads, occupancy.shared_bytes)),
         warnings=(*plan.warnings(n), *build.notes),
+    )
+
+
+def _stored_winner(plan: Plan, n: Any) -> tuple[Launch[Any], str] | None:
+    from launchcfg.store.results import StoredResults
+
+    found = StoredResults(plan).winner(n)
+    if found is None:
+        return None
+    launch, entry = found
+    return launch, (
+        f"it won with {entry.median_us:.4g} us at n = {format_extents(entry.n)}, "
+        f"stored at {entry.measured_at}"
     )
 
 

@@ -1,5 +1,6 @@
 """From whatever the caller gave to one `Kernel` and one `Device`."""
 
+import dataclasses
 import os
 from typing import Any
 
@@ -7,10 +8,13 @@ from launchcfg.api.device_lookup import DeviceLike, get_device
 from launchcfg.api.portable import PortableKernel, mismatch
 from launchcfg.catalog.compatibility import fit
 from launchcfg.catalog.finding import device_for_target
+from launchcfg.frameworks.origin import is_cooperative
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
 from launchcfg.runtimes.current import current_device
+from launchcfg.sizing.options import Options
+from launchcfg.sizing.plan import Plan
 
 # A wrapper that returns itself must end in an error, not a hang.
 _MAX_WRAPPERS = 16
@@ -20,6 +24,13 @@ _SOURCE_VENDORS = {"cuda": "nvidia", "ptx": "nvidia", "hip": "amd"}
 
 def resolve(kernel: Any, device: DeviceLike | None) -> tuple[Kernel, Device]:
     return resolve_with_reason(kernel, device)[:2]
+
+
+def plan_for(kernel: Kernel, device: Device, options: Options) -> Plan:
+    """With the options that the kernel's framework imposes added to the caller's."""
+    if is_cooperative(kernel):
+        options = dataclasses.replace(options, cooperative=True)
+    return Plan(kernel, device, options)
 
 
 def resolve_with_reason(kernel: Any, device: DeviceLike | None) -> tuple[Kernel, Device, str]:
@@ -59,9 +70,11 @@ def as_kernel(
 
         return load(given, device=device), None
 
-    from launchcfg.frameworks.adapting import adapt
+    from launchcfg.frameworks.adapting import adapt, module_code
 
-    adapted = adapt(given)
+    if (code := module_code(given)) is not None:
+        return as_kernel(code, device)
+    adapted = adapt(given, device)
     if adapted is None:
         raise InputError(
             "a kernel is what `load` gives, a path, bytes or a framework's kernel object, not "
@@ -72,17 +85,15 @@ def as_kernel(
 
 def _default_device(kernel: Kernel | PortableKernel) -> tuple[Device, str]:
     if isinstance(kernel, Kernel):
-        targets = (kernel.target,) if kernel.target else ()
+        targets: tuple[str, ...] = (kernel.target,) if kernel.target else ()
         languages = []
     else:
         targets = kernel.targets
         languages = [source.language for source in kernel.sources]
-    current = current_device()
-    if current is not None:
-        vendors = {_vendor_of(target) for target in targets}
-        vendors.update(_SOURCE_VENDORS.get(language) for language in languages)
-        if not vendors or current.vendor in vendors:
-            return current, "the calling thread's current GPU"
+    vendors = {_vendor_of(target) for target in targets}
+    vendors.update(_SOURCE_VENDORS.get(language) for language in languages)
+    if (current := current_device(vendors)) is not None:
+        return current, "the calling thread's current GPU"
     if len(targets) == 1:
         return device_for_target(targets[0]), f"assumed from the kernel's target, {targets[0]}"
     name = kernel.name or "the kernel"

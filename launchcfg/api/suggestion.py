@@ -4,14 +4,19 @@ import warnings
 from collections.abc import Collection, Sequence
 from typing import Any, SupportsIndex, overload
 
+from launchcfg.api.answers import RAW_ENVIRONMENT, SWITCHED_ON, TUNED_VARIABLE, wants_tuned
 from launchcfg.api.device_lookup import DeviceLike
-from launchcfg.api.resolving import resolve
+from launchcfg.api.portable import PortableKernel
+from launchcfg.api.recall import FOREIGN, NO_KEY, options_key, recall
 from launchcfg.model.errors import LaunchcfgWarning
+from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
-from launchcfg.sizing.options import Options, SharedSize
-from launchcfg.sizing.plan import Plan
+from launchcfg.sizing.options import SharedSize
 
 Sizes = int | Collection[int | Sequence[int]]
+
+_NO_SHARED = 0
+_ONE_EACH = 1
 
 
 @overload
@@ -80,18 +85,65 @@ def suggest(
 
     Raises `NoLegalLaunchError` if nothing fits, and `InputError` for a bad argument.
     """
-    options = Options.checked(
-        shared=shared,
-        per_thread=per_thread,
-        threads=threads,
-        max_threads=max_threads,
-        power_of_two=power_of_two,
-        exact=exact,
-        grid_stride=grid_stride,
-        cooperative=cooperative,
-    )
-    plan = Plan(*resolve(kernel, device), options)
-    launch = plan.choose(n)
-    for message in plan.warnings(n):
+    # A repeated call must cost about as little as asking the driver, so it is all inline, and
+    # tests by identity, which tells 1 from True and is safe for an array.
+    if tuned is None:
+        tuned = RAW_ENVIRONMENT.get(TUNED_VARIABLE) in SWITCHED_ON
+    elif tuned is not True and tuned is not False:
+        tuned = wants_tuned(tuned)
+    key: Any = device if device is None or type(device) is str else id(device)
+    # fmt: off
+    if (
+        shared is _NO_SHARED and per_thread is _ONE_EACH and threads is None
+        and max_threads is None and power_of_two is None
+        and exact is False and grid_stride is False and cooperative is False
+    ):
+        if tuned:
+            key = (key,)
+    else:
+        values = (
+            shared, per_thread, threads, max_threads, power_of_two, exact, grid_stride, cooperative
+        )
+        if (
+            type(shared) is type(per_thread) is int
+            and (threads is None or type(threads) is int)
+            and (max_threads is None or type(max_threads) is int)
+            and (power_of_two is None or type(power_of_two) is bool)
+            and type(exact) is type(grid_stride) is type(cooperative) is bool
+        ):
+            key = key, tuned, values
+        else:
+            key = (key, tuned, stated) if (stated := options_key(values)) else NO_KEY
+    # fmt: on
+
+    kind = type(kernel)
+    if kind is Kernel or kind is PortableKernel:
+        shortcuts = kernel.__dict__.get("_shortcuts")
+    else:
+        held = FOREIGN.get(id(kernel))
+        shortcuts = held and held[0]
+    shortcut = shortcuts and shortcuts.get(key)
+    if shortcut and shortcut.probe() == shortcut.reading:
+        if type(n) is int:
+            launch: Launch[Any] | None = shortcut.launches.get(n)
+        else:
+            launch = shortcut.launches.get(n) if _is_plain_tuple(n) else None
+        if launch is not None:
+            return launch
+        launch, messages = shortcut.answers.answer(n, shared)
+    else:
+        given = shared, per_thread, threads, max_threads, power_of_two, exact, grid_stride
+        launch, messages = recall(kernel, n, device, (*given, cooperative), tuned, key)
+    for message in messages:
         warnings.warn(message, LaunchcfgWarning, stacklevel=2)
+    assert launch is not None
     return launch
+
+
+def _is_plain_tuple(n: Any) -> bool:
+    if type(n) is not tuple:
+        return False
+    for extent in n:  # noqa: SIM110 (a generator would double the cost of the call)
+        if type(extent) is not int:
+            return False
+    return True

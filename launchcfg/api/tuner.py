@@ -1,0 +1,269 @@
+"""`Tuner`: tuning on a program's own launches."""
+
+import sys
+import threading
+import warnings
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from launchcfg.api.answers import MAX_ANSWERS, Answers, plain_n, wants_tuned
+from launchcfg.api.device_lookup import DeviceLike
+from launchcfg.api.resolving import plan_for, resolve
+from launchcfg.api.suggestion import Sizes
+from launchcfg.model.errors import DeviceUnavailableError, LaunchcfgWarning
+from launchcfg.model.integers import extents
+from launchcfg.model.launch import Launch
+from launchcfg.runtimes.current import loaded_driver
+from launchcfg.runtimes.launch_timers import OpenClTimer, StreamTimer, is_capturing, stream_address
+from launchcfg.runtimes.started_drivers import StartedDriver
+from launchcfg.sizing.options import Options, SharedSize
+from launchcfg.store import results
+from launchcfg.tuning.study import Study, size_class
+
+TIMINGS_VERSION = 1
+
+MAX_STUDIES = 256
+"""Past this many ranges of n, a new one gets the plain suggestion."""
+
+_MAX_FAILED_TIMINGS = 8
+_RUNTIME_OF_VENDOR = {"nvidia": "cuda", "amd": "hip"}
+
+
+@dataclass
+class _Turn:
+    study: Study
+    candidate: int
+    n: Any
+    timer: StreamTimer | OpenClTimer | None = None
+
+
+class Tuner:
+    """Finds a kernel's best block size from the program's own launches, and adds none.
+
+        with tuner.launch(n, stream=stream) as (threads, blocks):
+            kernel((blocks,), (threads,), args)
+
+    The first launches, at most 100 for each range of n, try a few sizes, so the kernel must be
+    right at all that `suggest` could give. The options are those of `suggest`. With `tuned`, a
+    stored winner is used at once; with `remember`, each winner is stored as it settles.
+    """
+
+    def __init__(
+        self,
+        kernel: Any,
+        *,
+        device: DeviceLike | None = None,
+        shared: SharedSize = 0,
+        per_thread: int | Sequence[int] = 1,
+        threads: Sizes | None = None,
+        max_threads: int | None = None,
+        power_of_two: bool | None = None,
+        exact: bool = False,
+        grid_stride: bool = False,
+        cooperative: bool = False,
+        tuned: bool | None = None,
+        remember: bool = False,
+    ) -> None:
+        self._options = Options.checked(
+            shared=shared,
+            per_thread=per_thread,
+            threads=threads,
+            max_threads=max_threads,
+            power_of_two=power_of_two,
+            exact=exact,
+            grid_stride=grid_stride,
+            cooperative=cooperative,
+        )
+        self._kernel, self._device = kernel, device
+        self._tuned, self._remember = wants_tuned(tuned), remember
+        self._from_cupy = type(kernel).__module__.startswith("cupy")
+        self._answers: Answers | None = None
+        self._stored: results.StoredResults | None = None
+        self._runtime = ""
+        self._studies: dict[tuple[bool, tuple[int, ...]], Study] = {}
+        self._settled: dict[Any, AbstractContextManager[Launch[Any]]] = {}
+        self._awaited: deque[_Turn] = deque()
+        self._failed_timings = 0
+        self._lock = threading.RLock()
+        self._open = threading.local()
+
+    def launch(self, n: Any, *, stream: Any = None) -> AbstractContextManager[Launch[Any]]:
+        """Give the size for one launch, which the `with` block must make, and nothing else.
+
+        stream: where a CUDA or HIP launch goes; by default CuPy's current stream for a CuPy
+        kernel, else the default stream. On OpenCL, pass the launch's event to `record` instead.
+        """
+        if type(n) is not int:
+            n = plain_n(n)
+        return self._settled.get(n) or self._trial(n, stream)
+
+    def record(self, event: Any) -> None:
+        """On OpenCL, hand over the launch's event, inside the `with` block."""
+        turn = getattr(self._open, "turn", None)
+        if turn is not None and self._runtime == "opencl":
+            turn.timer = OpenClTimer(event)
+
+    def best(self, n: Any) -> Launch[Any] | None:
+        """The launch that it has settled on for this n, or `None` while it is still trying."""
+        n = plain_n(n)
+        with self._lock:
+            self._collect()
+            return self._winner(n)
+
+    def timings(self) -> dict[str, Any]:
+        """What has been measured so far, ready for `json.dumps`."""
+        with self._lock:
+            self._collect()
+            plan = self._answers and self._answers.plan
+            return {
+                "version": TIMINGS_VERSION,
+                "kernel": plan and plan.kernel.name,
+                "device": plan and plan.device.name,
+                "ranges": [study.summary() for study in self._studies.values()],
+            }
+
+    def remember(self) -> int:
+        """Store the winners so far, for `suggest(..., tuned=True)`, and count them."""
+        with self._lock:
+            self._collect()
+            return sum(map(self._store, list(self._studies.values())))
+
+    def _prepared(self) -> Answers:
+        # Not when it is made, which may be at import, before the program has chosen a GPU.
+        if self._answers is None:
+            plan = plan_for(*resolve(self._kernel, self._device), self._options)
+            device = plan.device
+            runtime = (device.address or "").partition(":")[0]
+            self._runtime = runtime or _RUNTIME_OF_VENDOR.get(device.vendor, "opencl")
+            if self._runtime != "opencl" and self._driver() is None:
+                raise DeviceUnavailableError(
+                    f"a Tuner times real launches on {device.name}, and this program has not "
+                    f"started {self._runtime.upper()}: with no GPU, use `suggest`"
+                )
+            self._stored = results.StoredResults(plan) if self._tuned else None
+            self._answers = Answers(plan, tuned=False)
+        return self._answers
+
+    def _driver(self) -> StartedDriver | None:
+        driver = loaded_driver(self._runtime)
+        return driver if driver is not None and driver.is_started() else None
+
+    def _winner(self, n: Any) -> Launch[Any] | None:
+        answers = self._prepared()
+        if measured := self._stored and self._stored.winner(n):
+            return measured[0]
+        study = self._studies.get(_range_of(n))
+        if study is None or study.contest.winner is None:
+            return None
+        return study.launch_for(study.contest.winner, n) or answers.answer(n)[0]
+
+    @contextmanager
+    def _trial(self, n: Any, stream: Any) -> Iterator[Launch[Any]]:
+        with self._lock:
+            launch, turn = self._begin(n, stream)
+        outer = getattr(self._open, "turn", None)
+        self._open.turn = turn
+        completed = False
+        try:
+            yield launch
+            completed = True
+        finally:
+            self._open.turn = outer
+            if turn is not None:
+                self._end(turn, completed)
+
+    def _begin(self, n: Any, stream: Any) -> tuple[Launch[Any], _Turn | None]:
+        answers = self._prepared()
+        suggested, messages = answers.answer(n)
+        for message in messages:
+            warnings.warn(message, LaunchcfgWarning, stacklevel=4)
+        driver = self._driver()
+        address = 0 if driver is None else self._address_of(stream)
+        capturing = driver is not None and is_capturing(driver, address)
+        if not capturing:
+            self._collect()
+        if winner := self._winner(n):
+            if len(self._settled) >= MAX_ANSWERS:
+                self._settled.clear()
+            self._settled[n] = nullcontext(winner)
+            return winner, None
+        study = self._studies.get(_range_of(n))
+        if study is None:
+            if 0 not in extents(n, "n") and len(self._studies) < MAX_STUDIES:
+                self._studies[_range_of(n)] = Study(answers.plan, n, suggested)
+            # The first launch may compile and load, so it is not timed.
+            return suggested, None
+        can_time = (driver is not None or self._runtime == "opencl") and not capturing
+        if can_time and self._failed_timings < _MAX_FAILED_TIMINGS:
+            candidate = study.contest.take_turn(lambda each: bool(study.launch_for(each, n)))
+            if candidate is not None:
+                turn = _Turn(study, candidate, n)
+                launch = study.launch_for(candidate, n) or suggested
+                if driver is not None:
+                    turn.timer = _started_timer(driver, address)
+                return launch, turn
+        return study.launch_for(study.contest.leader(), n) or suggested, None
+
+    def _address_of(self, stream: Any) -> int:
+        if stream is None and self._from_cupy:
+            stream = sys.modules["cupy"].cuda.get_current_stream()
+        return 0 if stream is None else stream_address(stream)
+
+    def _end(self, turn: _Turn, completed: bool) -> None:
+        timer = turn.timer
+        is_timed = completed and (timer.stop() if isinstance(timer, StreamTimer) else bool(timer))
+        with self._lock:
+            if is_timed:
+                self._awaited.append(turn)
+            elif completed:
+                self._report(turn, 0)
+            else:
+                turn.study.report(turn.candidate, turn.n, None)
+
+    def _collect(self) -> None:
+        while self._awaited:
+            turn = self._awaited[0]
+            elapsed_us = turn.timer.elapsed_us() if turn.timer else 0
+            if elapsed_us is None:
+                return
+            self._report(self._awaited.popleft(), elapsed_us)
+
+    def _report(self, turn: _Turn, elapsed_us: float) -> None:
+        was_open = turn.study.contest.winner is None
+        turn.study.report(turn.candidate, turn.n, elapsed_us)
+        if was_open and self._remember:
+            self._store(turn.study)
+        if self._failed_timings < _MAX_FAILED_TIMINGS:
+            self._failed_timings = 0 if elapsed_us else self._failed_timings + 1
+            if self._failed_timings == _MAX_FAILED_TIMINGS:
+                advice = (
+                    "pass each launch's event to `record`"
+                    if self._runtime == "opencl"
+                    else "pass the launch's stream, and have its context current"
+                )
+                message = f"the Tuner gets no times, and has stopped trying sizes: {advice}"
+                warnings.warn(message, LaunchcfgWarning, stacklevel=5)
+
+    def _store(self, study: Study) -> bool:
+        winner = study.contest.winner
+        median_us = None if winner is None else study.median_us(winner)
+        if winner is None or median_us is None:
+            return False
+        plan = self._prepared().plan
+        return results.remember(
+            plan.kernel, plan.device, plan.options, study.n, study.launches[winner], median_us
+        )
+
+
+def _range_of(n: Any) -> tuple[bool, tuple[int, ...]]:
+    return (True, size_class((n,))) if type(n) is int else (False, size_class(n))
+
+
+def _started_timer(driver: StartedDriver, stream: int) -> StreamTimer | None:
+    try:
+        return StreamTimer(driver, stream)
+    except DeviceUnavailableError:  # The program's launch goes ahead all the same.
+        return None

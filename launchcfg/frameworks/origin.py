@@ -1,0 +1,44 @@
+"""The live function behind a Kernel that came from a framework or a handle."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from launchcfg.model.device import Device
+from launchcfg.model.kernel import Kernel
+
+if TYPE_CHECKING:
+    from launchcfg.runtimes.loaded_functions import HandleKind
+
+Adapted = tuple[Kernel, Device | None]
+"""A framework object's kernel, and the device that it belongs to."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    kind: "HandleKind | Literal['cl_kernel']"
+    handle: Any
+    """An address, or the pyopencl kernel."""
+    device: Device
+    owner: Any = None
+    """The object that keeps the handle loaded."""
+
+
+def with_origin(kernel: Kernel, origin: Origin) -> Kernel:
+    # Outside the fields, since it means nothing to another process and plays no part in equality.
+    kernel.__dict__["_origin"] = origin
+    return kernel
+
+
+def with_cooperation(kernel: Kernel, cooperative: bool) -> Kernel:
+    kernel.__dict__["_cooperative"] = cooperative
+    return kernel
+
+
+def is_cooperative(kernel: Kernel) -> bool:
+    """Whether its framework always launches it so, and the whole grid must be resident."""
+    return bool(kernel.__dict__.get("_cooperative"))
+
+
+def origin_of(kernel: Kernel) -> Origin | None:
+    origin: Origin | None = kernel.__dict__.get("_origin")
+    return origin

@@ -1,0 +1,59 @@
+"""Triton: the `CompiledKernel` that a launch or `warmup` returns, or a function with one such.
+
+Triton fixes the block and its shared memory when it compiles, so only the grid is left to choose.
+"""
+
+import dataclasses
+from collections.abc import Hashable
+from typing import Any
+
+from launchcfg.frameworks.code_matching import best_build
+from launchcfg.frameworks.origin import Adapted, with_cooperation
+from launchcfg.frameworks.protocol import class_names, not_ready
+from launchcfg.model.device import Device
+from launchcfg.model.errors import InputError
+
+
+def identity(given: Any) -> Hashable:
+    compiled: Hashable = _compiled(given)
+    return compiled
+
+
+def adapt(given: Any, asked: Device | None) -> Adapted:
+    compiled = _compiled(given)
+    metadata = compiled.metadata
+    build = best_build(compiled.kernel, compiled.name, None)
+    if build is None:
+        raise InputError(f"the binary of the Triton kernel {compiled.name} does not hold it")
+    threads = metadata.num_warps * metadata.target.warp_size
+    kernel = dataclasses.replace(
+        build,
+        required_threads=(threads, 1, 1),
+        dynamic_shared_bytes=metadata.shared,
+        cluster=None,  # Triton's grid counts programs, and its launcher multiplies by `num_ctas`.
+        notes=(
+            *build.notes,
+            f"Triton fixed the block at {threads} threads (num_warps={metadata.num_warps}): "
+            f"recompile to change it, and pass per_thread = elements per program / {threads}",
+        ),
+    )
+    with_cooperation(kernel, getattr(metadata, "launch_cooperative_grid", False))
+    # It is loaded on whichever GPU is current, and needs none until then.
+    return kernel, None
+
+
+def _compiled(given: Any) -> Any:
+    if "CompiledKernel" in class_names(given):
+        return given
+    function = given
+    while "JITFunction" not in class_names(function) and hasattr(function, "fn"):
+        function = function.fn  # `autotune` and `heuristics` wrap it.
+    caches = getattr(function, "device_caches", {})
+    builds = {id(each): each for cache in caches.values() for each in cache[0].values()}
+    if len(builds) == 1 and "CompiledKernel" in class_names(only := next(iter(builds.values()))):
+        return only
+    name = getattr(function, "__name__", "kernel")
+    state = f"has {len(builds)} builds" if len(builds) > 1 else "is not compiled yet"
+    raise not_ready(
+        f"the Triton kernel {name} {state}", f"compiled = {name}.warmup(*args, grid=(1,))"
+    )

@@ -1,0 +1,123 @@
+"""Remembering measured winners, and finding the one for a launch."""
+
+import math
+import time
+import warnings
+from typing import Any
+
+from launchcfg.model.device import Device
+from launchcfg.model.errors import LaunchcfgWarning, NoLegalLaunchError
+from launchcfg.model.integers import divide_up, extents
+from launchcfg.model.kernel import Kernel
+from launchcfg.model.launch import Launch
+from launchcfg.sizing.options import Options
+from launchcfg.sizing.plan import Plan
+from launchcfg.store.entry import Entry
+from launchcfg.store.folder import file_name, read_entries, store_path, write_entry
+from launchcfg.store.identity import stated_options, subject_key
+
+NEARBY_FACTOR = 2
+"""A result serves an n that is within this factor of its own, along every axis."""
+
+_read: dict[tuple[str, str], dict[str, Entry]] = {}
+_revision = object()
+
+
+def revision() -> object:
+    """Changes whenever this process remembers a result."""
+    return _revision
+
+
+def remember(
+    kernel: Kernel, device: Device, options: Options, n: Any, launch: Launch[Any], median_us: float
+) -> bool:
+    """Store a winner. False if the kernel's code cannot be had, or the folder cannot be written."""
+    global _revision
+    key = subject_key(kernel, device)
+    sizes = extents(n, "n")
+    if key is None or 0 in sizes or not 0 < median_us < math.inf:
+        return False
+    entry = Entry(
+        key=key,
+        kernel=kernel.name,
+        device=device.name,
+        options=stated_options(options),
+        n=sizes,
+        threads=extents(launch.threads, "threads"),
+        blocks=extents(launch.blocks, "blocks"),
+        median_us=float(median_us),
+        measured_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+    )
+    root = store_path()
+    try:
+        write_entry(root, entry)
+    except OSError as error:
+        message = f"the result was not stored in {root}: {error.strerror or error}"
+        warnings.warn(message, LaunchcfgWarning, stacklevel=3)
+        return False
+    _entries(root, key)[file_name(entry)] = entry
+    _revision = object()
+    return True
+
+
+class StoredResults:
+    """Those for one plan, as they stood when this was made."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._entries: list[Entry] = []
+        key = subject_key(plan.kernel, plan.device)
+        if key is not None and (entries := list(_entries(store_path(), key).values())):
+            options = stated_options(plan.options)
+            self._entries = [entry for entry in entries if entry.options == options]
+
+    def winner(self, n: Any) -> tuple[Launch[Any], Entry] | None:
+        """The launch of the nearest result that is still legal for this n."""
+        if not self._entries:
+            return None
+        sizes = extents(n, "n")
+        nearby = [entry for entry in self._entries if _is_nearby(entry.n, sizes)]
+        for entry in sorted(nearby, key=lambda each: (_distance(each.n, sizes), each.n)):
+            try:
+                return launch_like(self._plan, entry.threads, entry.blocks, entry.n, n), entry
+            except NoLegalLaunchError:
+                continue
+        return None
+
+
+def launch_like(plan: Plan, threads: Any, blocks: Any, measured_n: Any, n: Any) -> Launch[Any]:
+    """Carry a launch over to another n: its block, and its grid too if that strides."""
+    launch = plan.launch_at(threads, n)
+    if not plan.options.grid_stride:
+        return launch
+    sizes = extents(measured_n, "n")
+    axes = zip(
+        sizes,
+        extents(threads, "threads"),
+        plan.options.per_thread_along(len(sizes)),
+        extents(blocks, "blocks"),
+        extents(launch.blocks, "blocks"),
+        strict=True,
+    )
+    grid = tuple(
+        min(count, most) if count < divide_up(extent, block * each) else most
+        for extent, block, each, count, most in axes
+    )
+    return plan.launch_at(threads, n, grid)
+
+
+def _entries(root: str, key: str) -> dict[str, Entry]:
+    # Read once, so that the answers do not shift while other ranks write.
+    if (root, key) not in _read:
+        _read.setdefault((root, key), {file_name(each): each for each in read_entries(root, key)})
+    return _read[root, key]
+
+
+def _is_nearby(measured: tuple[int, ...], n: tuple[int, ...]) -> bool:
+    return len(measured) == len(n) and all(
+        max(pair) <= NEARBY_FACTOR * min(pair) for pair in zip(measured, n, strict=True)
+    )
+
+
+def _distance(measured: tuple[int, ...], n: tuple[int, ...]) -> float:
+    return sum(abs(math.log(a / b)) for a, b in zip(measured, n, strict=True))
