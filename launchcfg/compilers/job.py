@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from launchcfg.binaries.text import decode_text
 from launchcfg.compilers.flags import Flags, parse_flags
 from launchcfg.model.code import Source
 from launchcfg.model.errors import DeviceUnavailableError, InputError
@@ -42,8 +43,7 @@ class Job:
 
     def preprocessor_flags(self) -> list[str]:
         """`-D`, `-U` and `-I` as plain words, which every compiler takes."""
-        macros = [word for word in self.flags.macros if _PLAIN_WORD.fullmatch(word)]
-        return macros + [self.include_flag(folder) for folder in self.flags.folders]
+        return plain_macros(self.flags) + [self.include_flag(each) for each in self.flags.folders]
 
     def include_flag(self, folder: str | Path) -> str:
         if _PLAIN_WORD.fullmatch(str(folder)):
@@ -124,7 +124,7 @@ def laid_out(source: Source, target: str, timeout_seconds: float) -> Iterator[Jo
             nest = folder.joinpath(*"_" * len(home.parts if home else ()))
             nest.mkdir(parents=True, exist_ok=True)
             file = nest / f"kernel{_SUFFIXES[source.language]}"
-            file.write_bytes(_content_of(source, flags))
+            file.write_bytes(prepared_content(source, flags))
         except OSError as error:
             raise DeviceUnavailableError(
                 f"compiling needs a temporary folder (set TMPDIR): {error}"
@@ -133,13 +133,17 @@ def laid_out(source: Source, target: str, timeout_seconds: float) -> Iterator[Jo
 
 
 def plain_text(content: bytes) -> bytes:
-    """Text as compilers want it: no UTF-16, byte-order mark or closing NUL."""
-    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        content = content.decode("utf-16", errors="replace").encode()
-    return content.removeprefix(b"\xef\xbb\xbf").rstrip(b"\0").replace(b"\r\n", b"\n")
+    """Text as compilers want it: UTF-8 with no byte-order mark or closing NUL."""
+    return (decode_text(memoryview(content)) or "").encode()
 
 
-def _content_of(source: Source, flags: Flags) -> bytes:
+def plain_macros(flags: Flags) -> list[str]:
+    """The `-D` and `-U` flags that survive any command line. `prepared_content` has the rest."""
+    return [word for word in flags.macros if _PLAIN_WORD.fullmatch(word)]
+
+
+def prepared_content(source: Source, flags: Flags) -> bytes:
+    """What a compiler is given: the source, with its own name and line numbers for messages."""
     if source.language == "spirv":
         return source.content
     if source.language == "ptx":
