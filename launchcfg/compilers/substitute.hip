@@ -44,16 +44,25 @@ struct dim3 {
     constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
 };
 
-#define LAUNCHCFG_AXES(name) \
-    __builtin_amdgcn_##name##_x(), __builtin_amdgcn_##name##_y(), __builtin_amdgcn_##name##_z()
-LAUNCHCFG_INLINE dim3 launchcfg_blocks(dim3 all, dim3 each)
-{
-    return dim3(all.x / each.x, all.y / each.y, all.z / each.z);
-}
-#define threadIdx (dim3(LAUNCHCFG_AXES(workitem_id)))
-#define blockIdx (dim3(LAUNCHCFG_AXES(workgroup_id)))
-#define blockDim (dim3(LAUNCHCFG_AXES(workgroup_size)))
-#define gridDim (launchcfg_blocks(dim3(LAUNCHCFG_AXES(grid_size)), blockDim))
+#include <hip/hip_runtime_api.h>
+
+// Objects, not macros, because host code names its own variables `blockDim` and `gridDim`.
+#define LAUNCHCFG_AXIS(axis, value) \
+    __declspec(property(get = get_##axis)) unsigned axis; \
+    LAUNCHCFG_INLINE unsigned get_##axis() { return value(axis); }
+#define LAUNCHCFG_INDEX(name, value) \
+    static constexpr struct { \
+        LAUNCHCFG_AXIS(x, value) LAUNCHCFG_AXIS(y, value) LAUNCHCFG_AXIS(z, value) \
+        __device__ operator dim3() const { return dim3(x, y, z); } \
+    } name{};
+#define LAUNCHCFG_THREAD(axis) __builtin_amdgcn_workitem_id_##axis()
+#define LAUNCHCFG_BLOCK(axis) __builtin_amdgcn_workgroup_id_##axis()
+#define LAUNCHCFG_THREADS(axis) __builtin_amdgcn_workgroup_size_##axis()
+#define LAUNCHCFG_BLOCKS(axis) __builtin_amdgcn_grid_size_##axis() / LAUNCHCFG_THREADS(axis)
+LAUNCHCFG_INDEX(threadIdx, LAUNCHCFG_THREAD)
+LAUNCHCFG_INDEX(blockIdx, LAUNCHCFG_BLOCK)
+LAUNCHCFG_INDEX(blockDim, LAUNCHCFG_THREADS)
+LAUNCHCFG_INDEX(gridDim, LAUNCHCFG_BLOCKS)
 #if __has_builtin(__builtin_amdgcn_wavefrontsize)
 #define warpSize (int(__builtin_amdgcn_wavefrontsize()))
 #else

@@ -15,7 +15,10 @@ SUBSTITUTE_NOTE = (
 
 
 def hip_headers() -> dict[str, str]:
-    return {"hip/hip_runtime.h": _text_of("substitute.hip")}
+    return {
+        "hip/hip_runtime.h": _text_of("substitute.hip"),
+        "hip/hip_runtime_api.h": _text_of("substitute_host.hip"),
+    }
 
 
 def opencl_flags(job: Job) -> list[str]:

@@ -213,3 +213,49 @@ def test_a_compiler_that_is_too_old_is_not_the_sources_fault():
     ptx = text("ptx", ".version 99.0\n.target sm_80\n.address_size 64\n.entry k() { ret; }")
     with pytest.raises(DeviceUnavailableError, match=r"(?s)--upgrade nvidia-nvjitlink.*99\.0"):
         compile_source(ptx, find_device("h100"))
+
+
+def test_a_whole_hip_program_needs_only_clang():
+    host = """
+        #include <algorithm>
+        #include <cmath>
+        #include <iostream>
+        #include <vector>
+        using namespace std;
+        template <class T, int N> __global__ void root(T* p) { *p = max(sqrt(*p), T(N)); }
+        int main() {
+            vector<float> numbers(1000);
+            float* in;
+            if (hipError_t error = hipMalloc(&in, 4000); error != hipSuccess)
+                cerr << hipGetErrorString(error);
+            hipMemcpy(in, numbers.data(), 4000, hipMemcpyHostToDevice);
+            dim3 blockDim(min(256, 1000)), gridDim(ceil(1000.0 / blockDim.x));
+            vcopy<<<gridDim, blockDim>>>(in, in, 1000);
+            hipLaunchKernelGGL(HIP_KERNEL_NAME(root<float, 2>), 1, 1, 0, 0, in);
+        }"""
+    source = text("hip", example("vcopy", "hip") + host)
+    kernels = build(amd.hip_compilers, "clang", source, "gfx942", substitute=True)
+    assert set(map(demangle, kernels)) == {"vcopy", "void root<float, 2>(float*)"}
+
+
+def test_the_substitutes_use_the_same_hardware_as_hiprtcs_own_functions():
+    content = """
+        extern "C" __global__ void k(float4* p, int* count) {
+            float4 v = __ldg(p + threadIdx.y + blockIdx.z * gridDim.x);
+            float r = fmaf(sqrtf(v.x), expf(v.y), fmaxf(logf(v.z), fabsf(v.w)));
+            r += __shfl_down(r, 1) + __shfl_up(r, 2) + __shfl_xor(r, 4) + __shfl(r, 0);
+            __syncthreads();
+            if (atomicCAS(count, 0, 1) < atomicMax(count, warpSize))
+                *p = make_float4(r, r, r, floorf(r));
+        }"""
+    wanted = r"\b(?:ds_bpermute|s_barrier|global_atomic_[a-z]+|v_(?:sqrt|exp|log|floor))"
+
+    def instructions(name, substitute):
+        kernel = build(amd.hip_compilers, name, text("hip", content), "gfx90a", substitute)["k"]
+        command = [need_program("llvm-objdump-22"), "-d", "-"]
+        listing = subprocess.run(command, input=kernel.image.read(), capture_output=True).stdout
+        return sorted(re.findall(wanted, listing.decode()))
+
+    ours = instructions("clang", True)
+    assert len(ours) == 11
+    assert ours == instructions("hiprtc", False)

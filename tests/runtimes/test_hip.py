@@ -154,7 +154,8 @@ def test_what_hip_refuses(machine_with, tmp_path):
     }
     other = load(sys.argv[2], device="gfx1100")
     answer["other GPU"] = outcome(DriverError, session.load, other, other.image)
-    answer["other name"] = outcome(DriverError, session.load, replace(kernel, name="v"), kernel.image)
+    renamed = replace(kernel, name="copy")
+    answer["other name"] = outcome(DriverError, session.load, renamed, kernel.image)
     answer["too large"] = outcome(DriverError, session.allocate, 2**40)
     """
     machine = machine_with(tmp_path, MI300X, MI210)
