@@ -2,12 +2,12 @@
 
 import argparse
 import dataclasses
+import sys
 
-from launchcfg.api.building import source_for
 from launchcfg.api.device_lookup import devices, get_device
 from launchcfg.api.loading import load
 from launchcfg.api.portable import PortableKernel
-from launchcfg.api.resolving import resolve_with_reason
+from launchcfg.binaries.region import MAX_PIPE_BYTES
 from launchcfg.catalog.compatibility import fit
 from launchcfg.cli.flags import compiler_options, parse_count
 from launchcfg.model.device import Device
@@ -25,12 +25,28 @@ def named_device(args: argparse.Namespace) -> Device | None:
     return get_device(args.device, units=units)
 
 
+def readable(file: str) -> str | bytes:
+    """The path, or for `-` what standard input holds."""
+    if file != "-":
+        return file
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError("- stands for standard input, and nothing is piped to it")
+    content = bytearray()
+    while chunk := sys.stdin.buffer.read(1 << 20):
+        content += chunk
+        if len(content) > MAX_PIPE_BYTES:
+            raise InputError(f"a pipe may carry {MAX_PIPE_BYTES >> 30} GiB: save it as a file")
+    if not content:
+        raise InputError("standard input is empty. Compilers log to standard error: add 2>&1")
+    return bytes(content)
+
+
 def loaded_kernel(args: argparse.Namespace, device: Device | None) -> Kernel | PortableKernel:
     """From FILE, `-k` and the compiler flags."""
     options = compiler_options(args)
     if not options:
-        return load(args.file, args.kernel, device=device)
-    kernel = load(args.file, args.kernel)
+        return load(readable(args.file), args.kernel, device=device)
+    kernel = load(readable(args.file), args.kernel)
     if isinstance(kernel, Kernel) or not kernel.sources:
         raise InputError(f"{args.file} is compiled already, so -D, -I and --flag cannot apply")
     sources = (dataclasses.replace(source, options=options) for source in kernel.sources)
@@ -41,6 +57,8 @@ def with_device(
     kernel: Kernel | PortableKernel, device: Device | None
 ) -> tuple[Kernel, Device, str]:
     """The build, the device and why. With none named, an attached GPU that runs it comes first."""
+    from launchcfg.api.resolving import resolve_with_reason
+
     if device is None:
         for attached in devices():
             if not attached.is_cpu and runs_on(kernel, attached):
@@ -51,6 +69,9 @@ def with_device(
 def runs_on(kernel: Kernel | PortableKernel, device: Device) -> bool:
     if isinstance(kernel, Kernel):
         return kernel.target is None or fit(kernel.target, kernel.features, device) is not None
+
+    from launchcfg.api.building import source_for
+
     return (
         any(runs_on(build, device) for build in kernel.builds)
         or source_for(kernel.sources, device) is not None

@@ -1,0 +1,94 @@
+"""The builds that `inspect` and `check` work on."""
+
+import argparse
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from launchcfg.api.loading import list_builds
+from launchcfg.binaries.name_patterns import NamePatterns
+from launchcfg.binaries.reading import read_contents
+from launchcfg.cli import flags
+from launchcfg.cli.choosing import readable
+from launchcfg.model.device import Device
+from launchcfg.model.errors import InputError
+from launchcfg.model.kernel import Kernel
+from launchcfg.sizing.options import Options
+from launchcfg.sizing.survey import Surveyed, survey
+
+
+class Listing(NamedTuple):
+    label: str
+    builds: list[Surveyed]
+    problems: list[str]
+    """Entries of the file that could not be read."""
+
+
+def add_listing_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", help="a binary, library, folder, build log or source; - for stdin"
+    )
+    parser.add_argument(
+        "-k",
+        "--kernel",
+        dest="patterns",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="a name, part of one, or a wildcard such as 'gemm*'; may be repeated",
+    )
+    flags.add_device_flags(parser)
+    flags.add_block_flags(parser)
+    flags.add_compiler_flags(parser)
+
+
+def listing_of(
+    file: str, args: argparse.Namespace, device: Device | None, *, is_baseline: bool = False
+) -> Listing:
+    """Read and rate what the flags select. A baseline may be compiled already, and lack a name."""
+    options = Options.checked(
+        shared=flags.parse_shared(args.shared), threads=flags.parse_sizes(args.threads)
+    )
+    label = "standard input" if file == "-" else file
+    source, patterns = readable(file), NamePatterns(args.patterns)
+    compiler_options = flags.compiler_options(args)
+
+    found, problems = _compiled_to_order(source, device, args.patterns, compiler_options), []
+    if found is not None:
+        found = [kernel for kernel in found if patterns.may_want(kernel.name or "")]
+    else:
+        found, problems = list_builds(source, device, patterns.may_want if args.patterns else None)
+        if compiler_options and not is_baseline:
+            raise InputError(f"{label} is compiled already, so -D, -I and --flag cannot apply")
+
+    found, unmatched = patterns.picked(found)
+    if unmatched and not is_baseline:
+        near = patterns.near(unmatched[0])
+        hint = f"Did you mean {', '.join(near)}?" if near else "Leave out -k to list them all."
+        where = f" for {device.name}" if device else ""
+        damage = f" It may be in what could not be read: {problems[0]}" if problems else ""
+        raise InputError(
+            f"no kernel of {label}{where} matches {unmatched[0]!r:.200}. {hint:.1000}{damage}"
+        )
+    return Listing(label, survey(found, device, options), problems)
+
+
+def _compiled_to_order(
+    source: str | bytes, device: Device | None, patterns: Sequence[str], options: tuple[str, ...]
+) -> list[Kernel] | None:
+    """Source built with the flags, and the template instances that are named. Else `None`."""
+    instances = [pattern for pattern in patterns if pattern.endswith(">")]
+    if device is None or not (options or instances):
+        return None
+    # With no name wanted, only source text comes back, and a large library is soon passed over.
+    contents = read_contents(source, wants_name=None if options else lambda _: False)
+    if contents.kernels or len(contents.sources) != 1:
+        return None
+
+    from launchcfg.api.building import build_kernels
+    from launchcfg.compilers.compiling import with_instance
+
+    text = dataclasses.replace(contents.sources[0], options=options)
+    variants = dict.fromkeys(with_instance(text, name) for name in instances) or [text]
+    built = {kernel.name: kernel for each in variants for kernel in build_kernels(each, device)}
+    return list(built.values())
