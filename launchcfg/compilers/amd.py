@@ -10,7 +10,9 @@ from launchcfg.compilers.runtime_compilation import c_headers, run_library
 from launchcfg.compilers.substitutes import SUBSTITUTE_NOTE, hip_headers, opencl_flags
 
 # hiprtc has their device-side contents built in, and the real ones need host headers.
-_BUILT_IN_HEADERS = ("hip/hip_runtime.h", "hip/hip_runtime_api.h", "hip/hip_fp16.h")
+_BUILT_IN_HEADERS = tuple(
+    f"hip/hip_{name}.h" for name in ("runtime", "runtime_api", "fp16", "cooperative_groups")
+)
 _DEVICE_LIBRARY_FOLDERS = ("amdgcn/bitcode", "lib/amdgcn/bitcode", "lib/llvm/amdgcn/bitcode")
 
 # ROCm 5.3 and later load version 5; clang's own default can be newer than the installed runtime.
@@ -57,6 +59,7 @@ def _user_flags(job: Job) -> list[str]:
 def _hiprtc(library: str, job: Job) -> bytes:
     headers = job.offer_headers(c_headers() | dict.fromkeys(_BUILT_IN_HEADERS, ""))
     flags = [f"--offload-arch={job.target}", *_user_flags(job), headers]
+    flags += toolkits.include_flags(toolkits.rocm_roots())
     return run_library(job, "hiprtc", library, flags)
 
 

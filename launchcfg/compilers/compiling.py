@@ -49,8 +49,8 @@ _ROUTES: dict[tuple[Vendor, Language], _Route] = {
     ),
     ("nvidia", "opencl"): _Route(
         nvidia.opencl_compilers,
-        "name the attached GPU's OpenCL device (`launchcfg devices`), or install clang "
-        "(`apt install clang`) and run `pip install nvidia-nvjitlink`",
+        "name the attached GPU's OpenCL device (`launchcfg devices`), or run `apt install clang` "
+        "and `pip install nvidia-nvjitlink` (nvidia-nvjitlink-cu12 for GPUs before sm_75)",
     ),
     ("amd", "hip"): _Route(
         amd.hip_compilers,
@@ -83,7 +83,7 @@ def compile_source(source: Source, device: Device) -> bytes:
 
 def can_compile(source: Source, device: Device) -> bool:
     """Whether the device takes this language at all, given the right compiler."""
-    return _mismatch(source, device) is None
+    return why_not_compilable(source, device) is None
 
 
 def with_instance(source: Source, name: str | None) -> Source:
@@ -101,7 +101,7 @@ def compile_with_notes(
     source: Source, device: Device, *, timeout_seconds: float = TIMEOUT_SECONDS
 ) -> Compiled:
     """Try each installed compiler in turn, since each takes sources that another refuses."""
-    if mismatch := _mismatch(source, device):
+    if mismatch := why_not_compilable(source, device):
         raise InputError(mismatch)
     assert device.target is not None
     route = _ROUTES[device.vendor, source.language]
@@ -116,7 +116,8 @@ def compile_with_notes(
     raise _diagnosis(source, device.target, route, failures)
 
 
-def _mismatch(source: Source, device: Device) -> str | None:
+def why_not_compilable(source: Source, device: Device) -> str | None:
+    """The reason behind `can_compile`, as a message."""
     what = f"{label_of(source)} is {_LANGUAGE_NAMES[source.language]}"
     if device.target is None or (device.vendor, source.language) not in _ROUTES:
         vendors = [_VENDOR_NAMES[each] for each, language in _ROUTES if language == source.language]

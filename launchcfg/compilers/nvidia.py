@@ -54,12 +54,7 @@ def _architecture(job: Job) -> str:
 
 def _nvrtc(library: str, job: Job) -> bytes:
     headers = job.offer_headers(c_headers() | dict.fromkeys(_BUILT_IN_HEADERS, ""))
-    toolkit = [
-        f"-I{folder}"
-        for root in toolkits.cuda_roots()
-        for folder in (root / "include", root / "include" / "cccl")
-        if folder.is_dir() and str(root) != "/usr"
-    ]
+    toolkit = toolkits.include_flags(toolkits.cuda_roots())
     # NVRTC always optimises, and refuses nvcc's flag for it.
     others = [word for word in job.flags.others if not re.fullmatch(r"-O\d", word)]
     flags = [f"-arch={_architecture(job)}", *job.preprocessor_flags(), headers, *toolkit, *others]

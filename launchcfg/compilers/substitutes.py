@@ -10,7 +10,7 @@ from pathlib import Path
 from launchcfg.compilers.job import Job
 
 SUBSTITUTE_NOTE = (
-    "Compiled by clang without the vendor's libraries: its own compiler may use other registers."
+    "Compiled by clang without the vendor's libraries, so your build's registers may differ."
 )
 
 

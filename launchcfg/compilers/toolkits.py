@@ -47,6 +47,12 @@ def libraries(stem: str, roots: Iterable[Path]) -> list[str]:
     return _distinct(str(path.absolute()) for path in found if path.is_file())
 
 
+def include_flags(roots: Iterable[Path]) -> list[str]:
+    """The toolkits' headers, for NVRTC and hiprtc. /usr has the host's, which they cannot read."""
+    folders = (root / inner for root in roots for inner in ("include", "include/cccl"))
+    return [f"-I{each}" for each in folders if each.is_dir() and each != Path("/usr/include")]
+
+
 def clangs(roots: Iterable[Path] = ()) -> list[str]:
     """Those under the roots, the PATH's newest `clang-N`, and its plain `clang`."""
     numbered = [
