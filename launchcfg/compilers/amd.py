@@ -26,7 +26,7 @@ def hip_compilers() -> Iterator[Compiler]:
         yield Compiler("hiprtc", partial(_hiprtc, library))
     for program in toolkits.programs("hipcc", roots):
         yield Compiler("hipcc", partial(_hipcc, program))
-    with_headers = [root for root in roots if (root / "include/hip/hip_runtime.h").is_file()]
+    with_headers = [root for root in roots if toolkits.matching(root, "include/hip/hip_runtime.h")]
     for clang in toolkits.clangs(roots):
         for root in with_headers:
             rocm = [f"--rocm-path={root}", *_device_library_flags([root, *roots])]
@@ -48,8 +48,9 @@ def opencl_compilers() -> Iterator[Compiler]:
 
 def _device_library_flags(roots: list[Path]) -> list[str]:
     folders = [root / inner for root in roots for inner in _DEVICE_LIBRARY_FOLDERS]
-    folders += Path("/usr/lib").glob("*-linux-gnu/amdgcn/bitcode")
-    return [f"--rocm-device-lib-path={each}" for each in folders if (each / "ockl.bc").exists()][:1]
+    folders += toolkits.matching(Path("/usr/lib"), "*-linux-gnu/amdgcn/bitcode")
+    found = [each for each in folders if toolkits.matching(each, "ockl.bc")]
+    return [f"--rocm-device-lib-path={each}" for each in found[:1]]
 
 
 def _user_flags(job: Job) -> list[str]:

@@ -119,9 +119,11 @@ def compile_with_notes(
 def why_not_compilable(source: Source, device: Device) -> str | None:
     """The reason behind `can_compile`, as a message."""
     what = f"{label_of(source)} is {_LANGUAGE_NAMES[source.language]}"
-    if device.target is None or (device.vendor, source.language) not in _ROUTES:
+    if (device.vendor, source.language) not in _ROUTES:
         vendors = [_VENDOR_NAMES[each] for each, language in _ROUTES if language == source.language]
         return f"{what}, which compiles for {' and '.join(vendors)} GPUs, not for {device.name}"
+    if device.target is None:
+        return f"{what}, and the architecture of {device.name} is not in the tables: give a binary"
     if source.language == "ptx" and (written := _ptx_directive(source, "target")):
         wanted, own = (re.fullmatch(r"sm_(\d+)([af]?)", each) for each in (written, device.target))
         if wanted and own and not _ptx_runs_on(int(wanted[1]), wanted[2], int(own[1])):

@@ -1,5 +1,6 @@
 """Where vendors' compilers get installed: wheels, conda environments, toolkits and the PATH."""
 
+import glob
 import os
 import re
 import shutil
@@ -18,7 +19,7 @@ def cuda_roots() -> list[Path]:
         root
         for pattern in ("cu[0-9]*", "cuda_*", "nvjitlink")
         for folder in _package_folders("nvidia")
-        for root in sorted(folder.glob(pattern), reverse=True)
+        for root in reversed(matching(folder, pattern))
     ]
     named = _named_by("CUDA_HOME", "CUDA_PATH")
     return _existing([*named, *wheels, *_prefixes(), *_root_of("nvcc"), Path(_USUAL_CUDA_ROOT)])
@@ -42,15 +43,15 @@ def libraries(stem: str, roots: Iterable[Path]) -> list[str]:
     """Every copy of a shared library under the roots, then where the system's loader looks."""
     folders = [root / inner for root in roots for inner in ("lib", "lib64")]
     folders += [Path(each) for each in os.environ.get("LD_LIBRARY_PATH", "").split(":") if each]
-    folders += Path("/usr/lib").glob("*-linux-gnu")
-    found = (path for folder in folders for path in sorted(folder.glob(f"lib{stem}.so*")))
-    return _distinct(str(path.absolute()) for path in found if path.is_file())
+    folders += matching(Path("/usr/lib"), "*-linux-gnu")
+    found = (path for folder in folders for path in matching(folder, f"lib{stem}.so*"))
+    return _distinct(str(path.absolute()) for path in found if os.path.isfile(path))
 
 
 def include_flags(roots: Iterable[Path]) -> list[str]:
     """The toolkits' headers, for NVRTC and hiprtc. /usr has the host's, which they cannot read."""
     folders = (root / inner for root in roots for inner in ("include", "include/cccl"))
-    return [f"-I{each}" for each in folders if each.is_dir() and each != Path("/usr/include")]
+    return [f"-I{each}" for each in folders if os.path.isdir(each) and each != Path("/usr/include")]
 
 
 def clangs(roots: Iterable[Path] = ()) -> list[str]:
@@ -58,12 +59,17 @@ def clangs(roots: Iterable[Path] = ()) -> list[str]:
     numbered = [
         (int(match[1]), str(path.absolute()))
         for folder in os.get_exec_path()
-        for path in Path(folder).glob("clang-[0-9]*")
+        for path in matching(Path(folder), "clang-[0-9]*")
         if (match := re.fullmatch(r"clang-(\d+)", path.name))
     ]
     plain = programs("clang")
     vendors = [path for path in programs("clang", roots) if path not in plain]
     return _distinct([*vendors, *([max(numbered)[1]] if numbered else []), *plain])
+
+
+def matching(folder: Path, pattern: str) -> list[Path]:
+    """Unlike `Path.glob`, this passes over a folder that the user may not enter."""
+    return sorted(folder / name for name in glob.glob(pattern, root_dir=folder))
 
 
 def _package_folders(name: str) -> list[Path]:
