@@ -1,9 +1,33 @@
 """From a kernel to its traits."""
 
+from launchcfg.binaries.machine_code import machine_code
+from launchcfg.model.errors import LaunchcfgError
 from launchcfg.model.kernel import Kernel
+from launchcfg.traits.analysis import analyse
 from launchcfg.traits.kind import Traits
+from launchcfg.traits.program import Program, UnreadableCodeError
 
 
 def traits_of(kernel: Kernel) -> Traits | None:
-    """Read the kernel's machine code. None if it has none, or none that a decoder was tested on."""
+    """Read the kernel's machine code. None if it has none, or none that a decoder was tested on.
+
+    Nothing is cached here: a caller that asks often keeps the answer.
+    """
+    try:
+        program = program_of(kernel)
+        return None if program is None else analyse(program)
+    except (UnreadableCodeError, LaunchcfgError):
+        return None
+
+
+def program_of(kernel: Kernel) -> Program | None:
+    if kernel.image is None or kernel.target is None:
+        return None
+    if kernel.image.format == "cubin":
+        from launchcfg.traits import nvidia
+
+        number = kernel.target.removeprefix("sm_").rstrip("af")
+        if number.isdecimal() and int(number) in nvidia.TESTED_ARCHITECTURES:
+            code = machine_code(kernel)
+            return nvidia.decode(code, int(number)) if code else None
     return None

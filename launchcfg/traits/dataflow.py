@@ -1,0 +1,177 @@
+"""Follows indices, sizes and loaded data through a program's registers.
+
+It is an estimate and no proof: a loop is followed at most twice, not to a fixed point.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from launchcfg.traits import values
+from launchcfg.traits.control_flow import Graph
+from launchcfg.traits.program import Instruction, Op, Program
+from launchcfg.traits.values import UNKNOWN, Value, added, either, mixed
+
+Registers = dict[int, Value]
+
+# The second pass shows what a loop carries from one trip to the next. Long programs go without.
+_MAX_INSTRUCTIONS_FOR_TWO_PASSES = 4000
+
+# Byte offsets in hsa_kernel_dispatch_packet_t, and in the hidden arguments of code object v5
+# (LLVM's "User Guide for AMDGPU Backend").
+_DISPATCH_SIZES = ((range(4, 10), values.BLOCK_SIZE), (range(12, 24), values.GRID_SIZE))
+_HIDDEN_SIZES = ((range(12), values.GRID_SIZE), (range(12, 24), values.BLOCK_SIZE))
+
+_ARITHMETIC: dict[Op, Callable[[Sequence[Value]], Value]] = {
+    Op.ADD: added,
+    Op.MULTIPLY_ADD: lambda v: added((values.multiplied(v[0], v[1]), *v[2:])),
+    Op.MULTIPLY_HIGH: values.quotient,
+    Op.SHIFT_ADD: lambda v: added((values.shifted_left(v[0], v[1]), *v[2:])),
+    Op.ADD_SHIFT: lambda v: values.shifted_left(added(v[:2]), v[2]),
+    Op.SHIFT_RIGHT: lambda v: values.shifted_right(v[0], v[1]),
+    Op.MASK: lambda v: values.masked(v[0], v[1]),
+    Op.BIT_FIELD: lambda v: values.bit_field(v[0], v[1]),
+    Op.COMPARE: lambda v: values.compared(v[0], v[1], v[2:]),
+}
+
+
+class Touch(NamedTuple):
+    """One access to global memory."""
+
+    instruction: Instruction
+    address: Value
+    who: int
+    """`FEW_IN_BLOCK`, `FEW_IN_WAVE`, or 0 if every thread may do it."""
+
+
+class Flow:
+    """What the dataflow found, by run. A run on a slow path has no entry."""
+
+    def __init__(self, program: Program, graph: Graph) -> None:
+        self.touches: dict[int, list[Touch]] = {}
+        self.conditions: dict[int, Value] = {}
+        """What decides the branch that ends a run."""
+        self.before_loop: dict[int, Registers] = {}
+        self.sources_read = program.declared_sources
+        self._program = program
+        self._graph = graph
+        self._carried: dict[int, Registers] = {}
+        self._loop_exits = {
+            run
+            for body in graph.loops.values()
+            for run in body
+            if not body.issuperset(graph.successors[run])
+        }
+        self._written = {
+            run: {register for each in graph.runs[run] for register in each.writes}
+            for run in set().union(*graph.loops.values())
+        }
+        self._follow()
+        if graph.loops and len(program.instructions) <= _MAX_INSTRUCTIONS_FOR_TWO_PASSES:
+            self._follow()
+
+    def _follow(self) -> None:
+        # With its registers, a run gets the (run, successor, who) of each selective branch that
+        # every path to it takes.
+        waiting: dict[int, tuple[Registers, frozenset[tuple[int, int, int]]]]
+        waiting = {0: (dict(self._program.initial), frozenset())}
+        done = set()
+        for run in self._graph.order:
+            if run not in waiting:
+                continue
+            done.add(run)
+            registers, taken = waiting.pop(run)
+            if run in self._graph.loops:
+                self._enter_loop(run, registers)
+            condition = self._execute(run, registers, {who for _, _, who in taken})
+            who = 0 if run in self._loop_exits else values.who_passes(condition.sources)
+            successors = self._graph.successors[run]
+            if condition.sources & values.HUGE_ANGLE:
+                successors = successors[:1]
+            for following in successors:
+                now_taken = taken | {(run, following, who)} if who else taken
+                if following in done:
+                    self._carried[following] = registers
+                elif following in waiting:
+                    theirs, also_taken = waiting[following]
+                    _merge(theirs, registers)
+                    waiting[following] = (theirs, also_taken & now_taken)
+                else:
+                    waiting[following] = (dict(registers), now_taken)
+
+    def _enter_loop(self, first: int, registers: Registers) -> None:
+        self.before_loop[first] = dict(registers)
+        carried = self._carried.get(first, {})
+        for register in set().union(*(self._written[run] for run in self._graph.loops[first])):
+            both = (registers.get(register, UNKNOWN), carried.get(register, UNKNOWN))
+            registers[register] = mixed(both)
+
+    def _execute(self, run: int, registers: Registers, branch_verdicts: set[int]) -> Value:
+        """Update the registers, and give the condition of the run's last instruction."""
+        touches = self.touches[run] = []
+        known = registers.get
+        for instruction in self._graph.runs[run]:
+            _, op, writes, reads, guard, _, _ = instruction
+            operands = [known(each, UNKNOWN) if isinstance(each, int) else each for each in reads]
+            if op >= Op.BRANCH:
+                condition = operands[0] if len(operands) == 1 else mixed(operands)
+                self.conditions[run] = condition
+                return condition
+            if op is Op.MOVE:
+                _move(instruction, operands, registers)
+                continue
+            result = _ARITHMETIC.get(op, mixed)(operands)
+            if op >= Op.UNIFORM_LOAD:
+                address = added(operands)
+                self.sources_read |= address.sources
+                if address.sources & values.POINTERS and self._load_sizes(
+                    instruction, address, registers
+                ):
+                    continue
+                is_global = Op.GLOBAL_LOAD <= op <= Op.GLOBAL_ATOMIC
+                result = values.loaded(address, is_global=op is Op.GLOBAL_LOAD)
+                if op in (Op.GLOBAL_ATOMIC, Op.SHARED_ATOMIC):
+                    result = result._replace(sources=result.sources | values.ATOMIC_STATE)
+                if is_global:
+                    own = 0 if guard is None else values.who_passes(known(guard, UNKNOWN).sources)
+                    who = values.who_passes(sum(branch_verdicts | {own}))
+                    touches.append(Touch(instruction, address, who))
+            self.sources_read |= result.sources
+            for register in writes:
+                registers[register] = result
+        return UNKNOWN
+
+    def _load_sizes(self, load: Instruction, address: Value, registers: Registers) -> bool:
+        """Carry out a load from AMD's arguments or dispatch packet, if that is what it is."""
+        if load.op not in (Op.UNIFORM_LOAD, Op.GLOBAL_LOAD):
+            return False
+        start, fields = 0, _DISPATCH_SIZES
+        if not address.sources & values.DISPATCH_POINTER:
+            hidden = self._program.hidden_arguments_offset
+            start, fields = (1 << 32 if hidden is None else hidden), _HIDDEN_SIZES
+        for word, register in enumerate(load.writes):
+            if address.constant is None:
+                # The last block of an OpenCL grid may be smaller, so the offset is chosen late.
+                sources = values.BLOCK_SIZE if load.size_bytes == 2 else 0
+            else:
+                offset = address.constant + 4 * word - start
+                sources = sum(source for span, source in fields if offset in span)
+            registers[register] = Value(sources)
+            # A wide load may cover sizes that nothing uses. Err towards having read them.
+            self.sources_read |= sources
+        return True
+
+
+def _move(move: Instruction, operands: list[Value], registers: Registers) -> None:
+    for word, register in enumerate(move.writes):
+        value = operands[word if word < len(operands) else 0]
+        # A guarded move picks between two values, unless it sets up a guarded multiplication.
+        if move.guard is not None and not value.constant:
+            value = either(value, registers.get(register, value))
+        registers[register] = value
+
+
+def _merge(into: Registers, other: Registers) -> None:
+    for register, value in other.items():
+        held = into.setdefault(register, value)
+        if held is not value:
+            into[register] = either(held, value)

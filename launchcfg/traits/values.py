@@ -1,0 +1,171 @@
+"""What is known of a register: where its value came from, and how it varies between threads."""
+
+from collections.abc import Sequence
+from math import inf
+from typing import NamedTuple
+
+# The bits of `Value.sources`. Plain ints, since enum.Flag is many times slower to combine.
+THREAD_X, THREAD_Y, THREAD_Z = THREAD_AXES = 1, 2, 4
+BLOCK_X, BLOCK_Y, BLOCK_Z = BLOCK_AXES = 8, 16, 32
+THREAD_INDEX = THREAD_X | THREAD_Y | THREAD_Z
+BLOCK_INDEX = BLOCK_X | BLOCK_Y | BLOCK_Z
+BLOCK_SIZE = 1 << 6
+GRID_SIZE = 1 << 7
+LANE = 1 << 8  # A thread's place in its wave.
+LOADED = 1 << 9
+GATHERED = 1 << 10  # Loaded from an address that differs between threads.
+ATOMIC_STATE = 1 << 11  # Steers a loop that only carries out one atomic operation.
+# Conditions that hold for a fixed few threads of a block or of a wave, and for hardly any input.
+FEW_IN_BLOCK = 1 << 12
+FEW_IN_WAVE = 1 << 13
+HUGE_ANGLE = 1 << 14
+VERDICTS = FEW_IN_BLOCK | FEW_IN_WAVE | HUGE_ANGLE
+# On AMD: pointers whose `constant` is an offset, and the thread index as three 10-bit fields.
+ARGUMENTS_POINTER = 1 << 15
+DISPATCH_POINTER = 1 << 16
+PACKED_THREAD_INDEX = 1 << 17
+POINTERS = ARGUMENTS_POINTER | DISPATCH_POINTER
+# Above those, one more bit for each global load in the chain behind the value.
+_DEPTH_SHIFT = 18
+_MAX_DEPTH_BITS = 0xFF
+
+# Where `sinf` turns to its slow argument reduction, as float bits: CUDA's 105615, ROCm's 2^17.
+_HUGE_ANGLES = (0x47CE4780, 0x48000000)
+_PACKED_BITS = 10
+_LANE_MASKS = (31, 63)
+
+
+class Value(NamedTuple):
+    sources: int = 0
+    x: float = 0
+    """How much it changes from a thread to the next along x; infinite if by a run-time amount."""
+    y: float = 0
+    z: float = 0
+    constant: int | None = None
+
+
+UNKNOWN = Value()
+ZERO = Value(constant=0)
+THREAD_VALUES = (Value(THREAD_X, x=1), Value(THREAD_Y, y=1), Value(THREAD_Z, z=1))
+BLOCK_VALUES = tuple(Value(axis) for axis in BLOCK_AXES)
+LANE_VALUE = Value(LANE, x=1)
+
+
+def constant(bits: int) -> Value:
+    """A 32-bit word, read as signed."""
+    return Value(0, 0, 0, 0, ((bits + 0x80000000) & 0xFFFFFFFF) - 0x80000000)
+
+
+def mixed(operands: Sequence[Value]) -> Value:
+    """The result of an operation that is not modelled: it varies as its operands do."""
+    sources, x, y, z = 0, 0.0, 0.0, 0.0
+    for each in operands:
+        sources |= each.sources
+        if each.x > x:
+            x = each.x
+        if each.y > y:
+            y = each.y
+        if each.z > z:
+            z = each.z
+    return Value(sources, x, y, z, None)
+
+
+def either(a: Value, b: Value) -> Value:
+    """A register where two paths meet."""
+    return a if a == b else mixed((a, b))
+
+
+def added(operands: Sequence[Value]) -> Value:
+    total = 0
+    for each in operands:
+        if each.constant is None:
+            return mixed(operands)
+        total += each.constant
+    return Value(mixed(operands).sources, constant=constant(total).constant)
+
+
+def multiplied(a: Value, b: Value) -> Value:
+    if a.constant is not None:
+        a, b = b, a
+    if b.constant == 0:
+        return ZERO
+    if b.constant is not None:
+        if a.constant is not None:
+            return constant(a.constant * b.constant)
+        return _scaled(a, abs(b.constant))
+    # Most neighbours share a quotient such as `i / width`, and still do once it is scaled.
+    both = mixed((a, b))
+    return Value(both.sources, *(inf if step >= 1 else step for step in both[1:4]))
+
+
+def quotient(operands: Sequence[Value]) -> Value:
+    """The high word of a product, which is how compilers divide."""
+    return _scaled(mixed(operands), 2**-16)
+
+
+def shifted_left(value: Value, by: Value) -> Value:
+    if by.constant is None:
+        return multiplied(value, by)
+    return multiplied(value, constant(1 << (by.constant & 31)))
+
+
+def shifted_right(value: Value, by: Value) -> Value:
+    if by.constant is None:
+        return mixed((value, by))
+    return _scaled(value, 2 ** -(by.constant & 63))
+
+
+def masked(value: Value, mask: Value) -> Value:
+    if mask.constant is None:
+        value, mask = mask, value
+    if value.sources & PACKED_THREAD_INDEX and 0 < (mask.constant or 0) < 1 << _PACKED_BITS:
+        value = THREAD_VALUES[0]
+    if mask.constant in _LANE_MASKS and value.x == 1:
+        return value._replace(sources=LANE)
+    return mixed((value, mask))
+
+
+def bit_field(value: Value, offset: Value) -> Value:
+    if value.sources & PACKED_THREAD_INDEX and offset.constant in range(3 * _PACKED_BITS):
+        axis, rest = divmod(offset.constant or 0, _PACKED_BITS)
+        return _scaled(THREAD_VALUES[axis], 2**-rest)
+    return shifted_right(value, offset)
+
+
+def compared(a: Value, b: Value, conditions: Sequence[Value]) -> Value:
+    """The outcome of comparing `a` with `b`, combined with earlier outcomes.
+
+    Its `constant` is the constant side of the comparison, which is a loop's bound.
+    """
+    sources = (a.sources | b.sources) & ~VERDICTS
+    bound = a.constant if b.constant is None else b.constant
+    sources |= HUGE_ANGLE if bound in _HUGE_ANGLES else who_passes(sources)
+    return Value(sources | mixed(conditions).sources, constant=bound)
+
+
+def who_passes(sources: int) -> int:
+    """`FEW_IN_BLOCK` for a test such as `thread == 0`, `FEW_IN_WAVE` for `lane == 0`, else 0."""
+    if sources & (FEW_IN_BLOCK | FEW_IN_WAVE):
+        return FEW_IN_BLOCK if sources & FEW_IN_BLOCK else FEW_IN_WAVE
+    if sources & (BLOCK_INDEX | LOADED):
+        return 0
+    if sources & LANE:
+        return FEW_IN_WAVE
+    return FEW_IN_BLOCK if sources & THREAD_INDEX else 0
+
+
+def loaded(address: Value, *, is_global: bool) -> Value:
+    """What a load gives: anything at all along each axis on which the address differs."""
+    depth = address.sources >> _DEPTH_SHIFT
+    if is_global:
+        depth = (depth << 1 | 1) & _MAX_DEPTH_BITS
+    x, y, z = (inf if step else 0 for step in address[1:4])
+    return Value(LOADED | (GATHERED if x or y or z else 0) | depth << _DEPTH_SHIFT, x, y, z)
+
+
+def load_depth(sources: int) -> int:
+    return (sources >> _DEPTH_SHIFT).bit_length()
+
+
+def _scaled(value: Value, factor: float) -> Value:
+    return Value(value.sources, value.x * factor, value.y * factor, value.z * factor, None)
