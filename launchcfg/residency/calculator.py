@@ -35,41 +35,22 @@ def compute_occupancy(kernel: Kernel, device: Device, threads: int, shared_bytes
     row = device.architecture
     wave_size = kernel.wave_size or row.wave_size
     waves = divide_up(threads, wave_size)
-    total_shared = (kernel.shared_bytes or 0) + shared_bytes
     units = device.units
-
-    if isinstance(row, NvidiaArchitecture):
-        unit, max_waves = "SM", row.max_waves
-        limits, unknown, reason = nvidia_limits(kernel, row, threads, waves, total_shared)
-    elif isinstance(row, AmdArchitecture):
+    if isinstance(row, AmdArchitecture):
         cus = cus_per_unit(kernel, row)
         unit, max_waves, units = "WGP" if cus > 1 else "CU", row.max_waves * cus, units // cus or 1
-        limits, unknown, reason = amd_limits(kernel, row, threads, waves, total_shared)
-    elif isinstance(row, IntelArchitecture):
-        unit, max_waves = "Xe-core", row.max_waves
-        limits, unknown, reason = intel_limits(kernel, row, threads, waves, total_shared)
+    elif isinstance(row, TableArchitecture):
+        unit, max_waves = "SM" if isinstance(row, NvidiaArchitecture) else "Xe-core", row.max_waves
     else:
-        # With no model, a unit is taken to run one block at a time, as a CPU core does.
         unit, max_waves = "core" if device.is_cpu else "compute unit", waves
-        limits, unknown, reason = Limits({"blocks": 1}, ())
 
-    # The plainest cause comes last, and is the one reported.
-    if total_shared > row.max_shared_bytes:
-        limits["shared"] = 0
-        reason = _too_much_shared(kernel, device, shared_bytes)
-    if size_refusal := _refuse_size(kernel, device, threads):
-        limits["threads"] = 0
-        reason = size_refusal
-    if isinstance(row, TableArchitecture) and wave_size not in row.wave_sizes:
-        limits["waves"] = 0
-        sizes = " or ".join(map(str, row.wave_sizes))
-        reason = f"the kernel's waves have {wave_size} threads, and {device.name} runs {sizes}"
-
+    limits, unknown, reason = block_limits(kernel, device, threads, shared_bytes)
     blocks = min(limits.values())
     limiters = tuple([resource for resource, limit in limits.items() if limit == blocks])
     if not blocks and reason is None:
         reason = f"a block of {threads} threads needs more {limiters[0]} than one {unit} has"
     opt_in_bytes = row.shared_opt_in_bytes
+    total_shared = (kernel.shared_bytes or 0) + shared_bytes
     return Occupancy(
         threads=threads,
         blocks=blocks,
@@ -87,6 +68,36 @@ def compute_occupancy(kernel: Kernel, device: Device, threads: int, shared_bytes
         units=units,
         device=device,
     )
+
+
+def block_limits(kernel: Kernel, device: Device, threads: int, shared_bytes: int) -> Limits:
+    """Return the limits alone, for a search that needs no `Occupancy` of the sizes that lose."""
+    row = device.architecture
+    wave_size = kernel.wave_size or row.wave_size
+    waves = divide_up(threads, wave_size)
+    total_shared = (kernel.shared_bytes or 0) + shared_bytes
+
+    if isinstance(row, NvidiaArchitecture):
+        found = nvidia_limits(kernel, row, threads, waves, total_shared)
+    elif isinstance(row, AmdArchitecture):
+        found = amd_limits(kernel, row, threads, waves, total_shared)
+    elif isinstance(row, IntelArchitecture):
+        found = intel_limits(kernel, row, threads, waves, total_shared)
+    else:
+        # With no model, a unit is taken to run one block at a time, as a CPU core does.
+        found = Limits({"blocks": 1}, ())
+
+    # The plainest cause comes last, and is the one reported.
+    if total_shared > row.max_shared_bytes:
+        found = found.refused("shared", _too_much_shared(kernel, device, shared_bytes))
+    if size_refusal := _refuse_size(kernel, device, threads):
+        found = found.refused("threads", size_refusal)
+    if isinstance(row, TableArchitecture) and wave_size not in row.wave_sizes:
+        sizes = " or ".join(map(str, row.wave_sizes))
+        found = found.refused(
+            "waves", f"the kernel's waves have {wave_size} threads, and {device.name} runs {sizes}"
+        )
+    return found
 
 
 def _refuse_size(kernel: Kernel, device: Device, threads: int) -> str | None:

@@ -7,26 +7,27 @@ from launchcfg.model.device import Device
 from launchcfg.model.errors import NoLegalLaunchError
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import LaunchConfiguration
-from launchcfg.residency.calculator import compute_occupancy, wave_size_of
+from launchcfg.residency.calculator import block_limits, compute_occupancy, wave_size_of
 
 
 def classic_configuration(
     kernel: Kernel, device: Device, shared_for: Callable[[int], int], max_threads: int | None
 ) -> LaunchConfiguration:
     """Choose the block that keeps the most threads resident, and among equals the largest."""
+
+    def resident_threads(threads: int) -> int:
+        limits = block_limits(kernel, device, threads, shared_for(threads))
+        return threads * min(limits.blocks.values())
+
     for sizes in _sizes_to_try(kernel, device, max_threads):
-        best, most_threads = None, 0
-        for size in sizes:
-            tried = compute_occupancy(kernel, device, size, shared_for(size))
-            if tried.blocks * size > most_threads:
-                best, most_threads = tried, tried.blocks * size
-                if most_threads == tried.max_waves * tried.wave_size:
-                    break
-        if best is not None:
+        threads = max(sizes, key=resident_threads)
+        best = compute_occupancy(kernel, device, threads, shared_for(threads))
+        if best.blocks:
             return LaunchConfiguration(
-                threads=best.threads, resident_blocks=best.blocks * best.units, occupancy=best
+                threads=threads, resident_blocks=best.blocks * best.units, occupancy=best
             )
-    raise NoLegalLaunchError(f"no block can launch: {tried.reason}")
+    smallest = compute_occupancy(kernel, device, sizes[-1], shared_for(sizes[-1]))
+    raise NoLegalLaunchError(f"no block can launch: {smallest.reason}")
 
 
 def _sizes_to_try(kernel: Kernel, device: Device, max_threads: int | None) -> list[list[int]]:

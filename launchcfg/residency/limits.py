@@ -13,6 +13,9 @@ class Limits(NamedTuple):
     refusal: str | None = None
     """Why a resource allows no block at all."""
 
+    def refused(self, resource: Resource, refusal: str) -> "Limits":
+        return Limits({**self.blocks, resource: 0}, self.unknown, refusal)
+
 
 def allocated_registers(kernel: Kernel) -> int | None:
     """Return the registers per thread that the hardware sets aside, before any rounding."""
