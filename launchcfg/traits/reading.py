@@ -30,4 +30,9 @@ def program_of(kernel: Kernel) -> Program | None:
         if number.isdecimal() and int(number) in nvidia.TESTED_ARCHITECTURES:
             code = machine_code(kernel)
             return nvidia.decode(code, int(number)) if code else None
+    if kernel.image.format == "hsaco":
+        from launchcfg.traits import amd_entry
+
+        if kernel.target in amd_entry.TESTED_TARGETS and (code := machine_code(kernel)):
+            return amd_entry.program(kernel, kernel.image.read(), code, kernel.target)
     return None

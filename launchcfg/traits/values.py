@@ -95,7 +95,8 @@ def multiplied(a: Value, b: Value) -> Value:
         return _scaled(a, abs(b.constant))
     # Most neighbours share a quotient such as `i / width`, and still do once it is scaled.
     both = mixed((a, b))
-    return Value(both.sources, *(inf if step >= 1 else step for step in both[1:4]))
+    x, y, z = (inf if step >= 1 else step for step in both[1:4])
+    return Value(both.sources, x, y, z)
 
 
 def quotient(operands: Sequence[Value]) -> Value:

@@ -4,7 +4,6 @@ import random
 import re
 import subprocess
 from functools import cache
-from math import inf
 from pathlib import Path
 
 import pytest
@@ -17,6 +16,7 @@ from launchcfg.traits.analysis import analyse
 from launchcfg.traits.program import Op, UnreadableCodeError
 from launchcfg.traits.reading import program_of, traits_of
 from launchcfg.traits.warnings import warnings_for
+from tests.support.known_traits import check_known_traits
 from tests.support.oracles import need_module, need_program
 
 MNEMONICS = {
@@ -79,29 +79,9 @@ def test_decoding_equals_nvdisasm(sm, tmp_path):
 def test_traits_match_the_source(sm):
     traits = {name: traits_of(kernel) for name, kernel in known(sm).items()}
 
-    def those(test):
-        return {name for name, each in traits.items() if test(each)}
-
-    def strides(name, kind):
-        return {each.stride_bytes for each in traits[name].accesses if each.kind == kind}
-
-    assert those(lambda t: not t.reads_block_size) == {"fixed_size"}
-    assert those(lambda t: t.reads_grid_size) == {"grid_stride"}
-    assert those(lambda t: t.has_grid_stride_loop) == {"grid_stride"}
-    assert those(lambda t: t.has_barrier_in_loop) == {"tree_sum", "tiles"}
-    assert those(lambda t: t.has_tile_loop) == {"tiles"}
-    assert those(lambda t: t.has_fixed_block_work) == {"tree_sum", "histogram", "look_up"}
-    assert those(lambda t: t.total.thread_atomics) == {"scatter_add"}
-    assert those(lambda t: t.total.wave_atomics) == {"wave_sum"}
+    check_known_traits(traits)
     assert not traits["slow_paths"].loops
     assert not traits["retried_atomic"].loops
-    assert [loop.trips for loop in traits["counted"].loops] == [100]
-    assert [traits[name].load_depth for name in ("volume", "copy", "gather")] == [0, 1, 2]
-    assert traits["copy_wide"].total.global_store_bytes == 16
-    assert strides("transpose", "load") == {(4, inf, 0)}
-    assert strides("transpose", "store") == {(inf, 4, 0)}
-    assert strides("fixed_pitch", "store") == {(16384, 4, 0)}
-    assert strides("outer_product", "load") == {(4, 0, 0), (0, 4, 0)}
 
 
 def test_warnings():
