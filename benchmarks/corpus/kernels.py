@@ -69,8 +69,8 @@ class CorpusKernel:
 
     @property
     def held_out(self) -> bool:
-        """Whether fitting must leave it alone: a third of the kernels, drawn by name."""
-        return zlib.crc32(self.name.encode()) % 3 == 0
+        """Whether fitting must leave it alone: the reserve, and a third of the rest by name."""
+        return self.family == "reserve" or zlib.crc32(self.name.encode()) % 3 == 0
 
     def shared_bytes(self, threads: int) -> int:
         return _formula(self.words.get("shared", "0")).whole_value({"threads": threads})
