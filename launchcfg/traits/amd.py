@@ -117,7 +117,8 @@ class _Words:
             return [Instruction(at, op)]
         result = bits >> 16 & 127
         if name == "SOPK":
-            reads: list[Operand] = [result, constant(_signed(bits, 16))][role == "move" :]
+            immediate = constant(_signed(bits, 16))
+            reads: list[Operand] = [immediate] if role == "move" else [result, immediate]
             if bits >> 23 & 31 == {8: 20, 9: 20, 10: 21}.get(self.generation, 19):
                 self.extra_word()  # s_setreg_imm32_b32
         else:
