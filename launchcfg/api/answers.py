@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+from launchcfg.catalog.finding import FILES_VARIABLE
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import extents, is_sequence
 from launchcfg.model.launch import Launch
@@ -15,8 +17,9 @@ MAX_ANSWERS = 1024
 _environ: Any = os.environ
 RAW_ENVIRONMENT: dict[Any, Any] = _environ._data
 TUNED_VARIABLE = _environ.encodekey("LAUNCHCFG_TUNED")
-_FOLDER_VARIABLE = _environ.encodekey("LAUNCHCFG_CACHE_DIR")
 SWITCHED_ON = frozenset(map(_environ.encodevalue, ("1", "true", "True", "TRUE", "yes", "on")))
+chosen_folder = partial(RAW_ENVIRONMENT.get, _environ.encodekey("LAUNCHCFG_CACHE_DIR"))
+chosen_tables = partial(RAW_ENVIRONMENT.get, _environ.encodekey(FILES_VARIABLE))
 
 
 def wants_tuned(tuned: Any) -> bool:
@@ -30,10 +33,6 @@ def wants_tuned(tuned: Any) -> bool:
 def plain_n(n: Any) -> int | tuple[int, ...]:
     sizes = extents(n, "n")
     return sizes if is_sequence(n) else sizes[0]
-
-
-def chosen_folder() -> object:
-    return RAW_ENVIRONMENT.get(_FOLDER_VARIABLE)
 
 
 class Answers:

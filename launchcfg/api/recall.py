@@ -9,7 +9,7 @@ import dataclasses
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from launchcfg.api.answers import Answers, chosen_folder
+from launchcfg.api.answers import Answers, chosen_folder, chosen_tables
 from launchcfg.api.portable import PortableKernel
 from launchcfg.api.resolving import plan_for, resolve
 from launchcfg.api.shared_function_answers import SharedFunctionAnswers
@@ -74,6 +74,17 @@ def options_key(values: tuple[Any, ...]) -> Hashable | None:
     return tuple(parts), types
 
 
+def unwrapped(given: Any) -> tuple[Any, dict[Hashable, Shortcut] | None]:
+    """What a wrapper stands for now, which may differ at every call, and its shortcuts."""
+    if not hasattr(given, "__launchcfg_kernel__"):
+        return given, None
+    inner = given.__launchcfg_kernel__()
+    if type(inner) is Kernel or type(inner) is PortableKernel:
+        return inner, inner.__dict__.get("_shortcuts")
+    held = FOREIGN.get(id(inner))
+    return inner, None if held is None else held[0]
+
+
 def recall(
     given: Any, n: Any, device: Any, values: tuple[Any, ...], tuned: bool, key: Hashable
 ) -> tuple[Launch[Any], Sequence[str]]:
@@ -104,7 +115,7 @@ def _probe_for(given: Any, device: Any, tuned: bool) -> Callable[[], object] | N
     elif not isinstance(device, Device | None):
         return None
     if isinstance(given, Kernel | PortableKernel):
-        probe: Callable[[], object] | None = current_place if device is None else tuple
+        probe: Callable[[], object] | None = current_place if device is None else chosen_tables
     elif hasattr(given, "__launchcfg_kernel__") or isinstance(given, str | bytes):
         return None
     else:

@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex, overload
 from launchcfg.api.answers import RAW_ENVIRONMENT, SWITCHED_ON, TUNED_VARIABLE, wants_tuned
 from launchcfg.api.device_lookup import DeviceLike
 from launchcfg.api.portable import PortableKernel
-from launchcfg.api.recall import FOREIGN, NO_KEY, options_key, recall
+from launchcfg.api.recall import FOREIGN, NO_KEY, options_key, recall, unwrapped
 from launchcfg.model.errors import LaunchcfgWarning
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
@@ -116,12 +116,12 @@ def suggest(
             key = (key, tuned, stated) if (stated := options_key(values)) else NO_KEY
     # fmt: on
 
-    kind = type(kernel)
-    if kind is Kernel or kind is PortableKernel:
+    if type(kernel) is Kernel or type(kernel) is PortableKernel:
         shortcuts = kernel.__dict__.get("_shortcuts")
+    elif held := FOREIGN.get(id(kernel)):
+        shortcuts = held[0]
     else:
-        held = FOREIGN.get(id(kernel))
-        shortcuts = held and held[0]
+        kernel, shortcuts = unwrapped(kernel)
     shortcut = shortcuts and shortcuts.get(key)
     if shortcut and shortcut.probe() == shortcut.reading:
         if type(n) is int:

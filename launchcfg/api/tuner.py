@@ -103,8 +103,10 @@ class Tuner:
     def record(self, event: Any) -> None:
         """On OpenCL, hand over the launch's event, inside the `with` block."""
         turn = getattr(self._open, "turn", None)
-        if turn is not None and self._runtime == "opencl":
-            turn.timer = OpenClTimer(event)
+        if self._runtime == "opencl":
+            timer = OpenClTimer(event)
+            if turn is not None:
+                turn.timer = timer
 
     def best(self, n: Any) -> Launch[Any] | None:
         """The launch that it has settled on for this n, or `None` while it is still trying."""

@@ -54,7 +54,7 @@ def change_probe(given: Any) -> Callable[[], object] | None:
     if _adapter_for(given) is None or "KernelInterface" in class_names(given):
         return None
     if class_names(given) & _NUMBA_DISPATCHERS:
-        return lambda: (current_place(), *given.overloads.values())
+        return lambda: (current_place(), len(given.specializations), *given.overloads.values())
     return current_place
 
 

@@ -30,12 +30,16 @@ def _builds(given: Any) -> list[Any]:
     name = given.py_func.__name__
     if given.targetoptions.get("device"):
         raise InputError(f"{name} is a device function, which cannot be launched")
-    # `overloads` also holds what was compiled for other kernels to call.
-    builds = [each for each in given.overloads.values() if "_Kernel" in class_names(each)]
+    # `forall` and `specialize` compile into a copy of the dispatcher.
+    by_types = {
+        types: build
+        for dispatcher in (*given.specializations.values(), given)
+        for types, build in dispatcher.overloads.items()
+        if "_Kernel" in class_names(build)  # The rest were compiled for other kernels to call.
+    }
+    builds = list(by_types.values())
     if not builds:
-        raise not_ready(
-            f"the Numba kernel {name} is not compiled yet", f"{name} = {name}.specialize(*args)"
-        )
+        raise not_ready(f"the Numba kernel {name} is not compiled yet", f"{name}.specialize(*args)")
     return builds
 
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from launchcfg.catalog.finding import find_device
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
@@ -36,7 +37,7 @@ def subject_key(kernel: Kernel, device: Device) -> str | None:
     """`None` if the code cannot be had. Any card of one product shares its results."""
     if kernel.image is None:
         return None
-    return key_of([kernel.image.digest, kernel.name, device.name, device.target, device.units])
+    return key_of([kernel.image.digest, kernel.name, _product(device), device.target, device.units])
 
 
 def stated_options(options: Options) -> dict[str, Any]:
@@ -58,6 +59,15 @@ def stated_options(options: Options) -> dict[str, Any]:
 
 def key_of(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:KEY_DIGITS]
+
+
+def _product(device: Device) -> str:
+    """One name for a card, whether the driver, the caller or an architecture's name gave it."""
+    name = device.name.partition(" (as ")[2].removesuffix(")") if device.units_assumed else ""
+    try:
+        return find_device(name or device.name).name
+    except InputError:
+        return device.name
 
 
 def _shared_at(options: Options, threads: int) -> int | None:

@@ -7,7 +7,7 @@ MAX_TURNS = 88
 """Leaves a dozen launches, of the hundred promised, for the last times to arrive."""
 
 # A candidate is dropped once it has this many samples and is slower than the leader by this much.
-_DROP_RULES = ((2, 1.30), (4, 1.10), (8, 1.03))
+_DROP_RULES = ((3, 1.30), (5, 1.10), (8, 1.03))
 
 _TIE = 1.005
 

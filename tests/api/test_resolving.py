@@ -14,8 +14,8 @@ from launchcfg import (
     occupancy,
     suggest,
 )
-from launchcfg.api import resolving
 from tests.support.oracles import ROOT
+from tests.support.started_cuda import started_cuda  # noqa: F401 (a fixture)
 
 HSACO = ROOT / "examples" / "vcopy.hsaco"
 BUILDS = tuple(
@@ -57,11 +57,10 @@ def test_without_one_target_a_device_must_be_named():
         suggest(Kernel(registers=32), 1000)
 
 
-def test_the_current_gpu_counts_only_for_its_own_vendors_kernels(monkeypatch):
-    gpu = get_device("RTX 4090")
-    monkeypatch.setattr(resolving, "current_device", lambda: gpu)
-    assert explain(PortableKernel("k", BUILDS), 1000).kernel.target == "sm_86"
-    assert explain(Kernel(registers=32), 1000).device == gpu
+def test_the_current_gpu_counts_only_for_its_own_vendors_kernels(cuda):
+    cuda.thread.gpu = 1
+    assert explain(PortableKernel("k", BUILDS), 1000).kernel.target == "sm_80"
+    assert explain(Kernel(registers=32), 1000).device.address == "cuda:1"
     assert explain(BUILDS[2], 1000).device.target == "gfx90a"
 
 
