@@ -19,7 +19,7 @@ _MAX_WARNINGS = 10
 
 # The worst comes first: the lowest occupancy, and the most of a resource.
 _FIGURES: dict[str, tuple[int, Callable[[Surveyed], float | None]]] = {
-    "occupancy": (1, lambda build: build.occupancy and build.occupancy.fraction),
+    "occupancy": (1, lambda build: build.occupancy.fraction if build.occupancy else None),
     "registers": (-1, lambda build: build.kernel.registers),
     "scratch": (-1, lambda build: build.kernel.scratch_bytes),
     "shared": (

@@ -43,7 +43,7 @@ def add_listing_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def listing_of(
-    file: str, args: argparse.Namespace, device: Device | None, *, is_baseline: bool = False
+    file: str, args: argparse.Namespace, device: Device | None, *, is_old: bool = False
 ) -> Listing:
     """Read and rate what the flags select. A baseline may be compiled already, and lack a name."""
     options = Options.checked(
@@ -53,16 +53,17 @@ def listing_of(
     source, patterns = readable(file), NamePatterns(args.patterns)
     compiler_options = flags.compiler_options(args)
 
-    found, problems = _compiled_to_order(source, device, args.patterns, compiler_options), []
+    problems: list[str] = []
+    found = _compiled_to_order(source, device, args.patterns, compiler_options)
     if found is not None:
         found = [kernel for kernel in found if patterns.may_want(kernel.name or "")]
     else:
         found, problems = list_builds(source, device, patterns.may_want if args.patterns else None)
-        if compiler_options and not is_baseline:
+        if compiler_options and not is_old:
             raise InputError(f"{label} is compiled already, so -D, -I and --flag cannot apply")
 
     found, unmatched = patterns.picked(found)
-    if unmatched and not is_baseline:
+    if unmatched and not is_old:
         near = patterns.near(unmatched[0])
         hint = f"Did you mean {', '.join(near)}?" if near else "Leave out -k to list them all."
         where = f" for {device.name}" if device else ""

@@ -10,7 +10,7 @@ from launchcfg.model.kernel import Kernel
 
 def distinct_names(kernels: Sequence[Kernel]) -> list[str]:
     """One for each build, which `-k` takes. Overloads keep their parameters; repeats get `#2`."""
-    spelled = {kernel.name or "": short_name(kernel.name or "") for kernel in kernels}
+    spelled = {name: short_name(name) for name in {kernel.name or "" for kernel in kernels}}
     for spell in (demangle, str):
         uses = Counter(spelled.values())
         spelled = {name: text if uses[text] == 1 else spell(name) for name, text in spelled.items()}
