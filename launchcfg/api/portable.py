@@ -54,6 +54,11 @@ class PortableKernel:
         forms = [*self.targets, *dict.fromkeys(source.language for source in self.sources)]
         return f"PortableKernel({self.name!r}, {', '.join(forms)})"
 
+    def _repr_html_(self) -> str:
+        from launchcfg.reports.notebook_tables import builds_html
+
+        return builds_html(self.name, self.builds, self.sources)
+
     def __getstate__(self) -> dict[str, Any]:
         return {"name": self.name, "builds": self.builds, "sources": self.sources}
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from launchcfg.model.device import Device
+from launchcfg.model.display import Displayable
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
 from launchcfg.model.resident import Occupancy, Resource
@@ -36,7 +37,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explanation:
+class Explanation(Displayable):
     """What `suggest` answers, and why. Print it for the readable form."""
 
     launch: Launch[Any]

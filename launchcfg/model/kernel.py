@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from launchcfg.model.code import Image
+from launchcfg.model.display import Displayable
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import Shape, as_shape, extents, whole_number
 
@@ -34,7 +35,7 @@ class Parameter:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Kernel:
+class Kernel(Displayable):
     """A compiled kernel's resources. Every field is optional, and `None` means unknown."""
 
     name: str | None = None

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from launchcfg.model.device import Device
+from launchcfg.model.display import Displayable
 
 Resource = Literal[
     "threads", "waves", "blocks", "registers", "scalar_registers", "shared", "barriers"
@@ -12,7 +13,7 @@ Resource = Literal[
 
 
 @dataclass(frozen=True, kw_only=True)
-class Occupancy:
+class Occupancy(Displayable):
     """What one unit holds of a kernel at one block size."""
 
     threads: int
