@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from launchcfg.binaries.contents import Contents, Place
-from launchcfg.binaries.names import NameQuery, demangle, short_name
+from launchcfg.binaries.names import NameQuery, demangle, is_shared_template, short_name
 from launchcfg.binaries.sources import entry_names
 from launchcfg.model.code import Source
 from launchcfg.model.errors import InputError
@@ -18,8 +18,6 @@ _Item = TypeVar("_Item")
 
 _MAX_LISTED = 8
 _MAX_LISTED_CHARACTERS = 200
-# `static` (`L` before the name), an unnamed namespace, and nvcc's prefixes for both.
-_INTERNAL_LINKAGE = r"^_ZL|^_ZN.*?L\d+[A-Za-z_]|_GLOBAL__N_|_INTERNAL_|^__nv_static_"
 
 
 class KernelRequest:
@@ -121,7 +119,7 @@ def _same_function(name: str, first: Form, second: Form) -> bool:
     if first is second:
         return True
     # Each file that uses a template gets its own copy, which C++ requires to mean the same.
-    is_shared = demangle(name).startswith("void ") and not re.search(_INTERNAL_LINKAGE, name)
+    is_shared = is_shared_template(name)
     if isinstance(first, Source) and isinstance(second, Source):
         return is_shared or first.content == second.content
     assert isinstance(first, Kernel) and isinstance(second, Kernel)

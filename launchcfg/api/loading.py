@@ -44,21 +44,23 @@ def load(
     contents = read_contents(
         source, wants_target=targets.filter(), wants_name=request.wants, keep_images=chosen is None
     )
-    _warn(contents.problems)
-
     if contents.sources and entry_names(contents.sources[0]) is None:
         portable = PortableKernel(name, (), tuple(contents.sources))
     else:
         by_name = forms_by_name(contents, lambda form: _runs(form, chosen))
-        if not by_name and chosen is not None:
-            _refuse_device(source, request, chosen, contents, targets)
-        mangled = request.choose(by_name, contents.label)
+        try:
+            if not by_name and chosen is not None:
+                _refuse_device(source, request, chosen, contents, targets)
+            mangled = request.choose(by_name, contents.label)
+        except InputError as error:
+            raise _with_damage(error, contents) from None
         forms = one_function(mangled, by_name[mangled], request.repeat)
         portable = PortableKernel(
             mangled,
             tuple(form for form in forms if isinstance(form, Kernel)),
             tuple(form for form in forms if isinstance(form, Source)),
         )
+    _warn(contents.problems)
 
     if chosen is not None:
         return _detached(portable.for_device(chosen))
@@ -86,7 +88,9 @@ def list_builds(
     found = _preferred_builds(contents, device)
     found += _compiled_builds(contents, device, can_do_without=bool(found))
     if not found and (contents.kernels or contents.sources or targets.none_fit):
-        raise mismatch(contents.label, targets.all_forms(contents), device)
+        raise _with_damage(mismatch(contents.label, targets.all_forms(contents), device), contents)
+    if not found and contents.problems:
+        raise InputError(contents.problems[0])
     if wants_name is not None:
         found = [kernel for kernel in found if wants_name(kernel.name or "")]
     return found, contents.problems
@@ -179,6 +183,13 @@ def _compiled_builds(contents: Contents, device: Device, *, can_do_without: bool
                 raise
             contents.problems.append(f"{group[0][0].label}: {error}")
     return found
+
+
+def _with_damage(error: InputError, contents: Contents) -> InputError:
+    """What was asked for may be in the part that could not be read."""
+    if not contents.problems:
+        return error
+    return InputError(f"{error}\nPart of it could not be read: {contents.problems[0]}")
 
 
 def _needs_device(contents: Contents) -> str:

@@ -19,7 +19,7 @@ _MARKER = re.compile(
     r"\.(amdgcn_target|amdhsa_\w++|end_amdhsa_kernel|(?:end_)?amdgpu_metadata|amd_kernel_code_t)"
     r"(?!\S)|; (?:Total)?(Num[SV]gprs):"
 )
-_TARGET = re.compile(r'"amdg[^"]*?-(gfx[0-9a-z-]+)([:+][^"]*)?"')
+_TARGET = re.compile(r'"amdg[^"]{0,60}?-(gfx[0-9a-z-]{1,20})([:+][^"]{0,60})?"')
 _COMMENT = re.compile(r"//|;|/\*")
 _NUMBER = re.compile(r"0|[1-9][0-9]{0,9}|0x[0-9a-fA-F]{1,8}")
 # Where clang cannot add up a call graph yet, it writes an expression that ends in the padding.
@@ -132,7 +132,7 @@ def _from_metadata(module: _Module) -> list[tuple[int, Kernel]]:
             if entry.get(".kind", "normal") == "normal":
                 descriptor = module.descriptors.get(name, _Descriptor(module.line))
                 encoded = _encoded(descriptor, module.target, entry)
-                kernel = hsaco._kernel(entry, module.target, features, encoded, None, False)  # type: ignore[arg-type]
+                kernel = hsaco.kernel_of(entry, module.target, features, encoded, None, False)
                 kernels.append((descriptor.line, kernel))
     except KeyError as error:
         raise InputError(f"corrupt: its metadata lacks {error}") from None

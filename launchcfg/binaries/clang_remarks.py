@@ -6,7 +6,7 @@ Source: `emitResourceUsageRemarks` in LLVM's AMDGPUAsmPrinter.cpp, as run in cla
 import re
 from dataclasses import dataclass, field, replace
 
-from launchcfg.binaries.hsaco import _DYNAMIC_STACK_NOTE
+from launchcfg.binaries.hsaco import DYNAMIC_STACK_NOTE
 from launchcfg.binaries.log_lines import NO_BOUNDS_NOTE, Findings, Line, marked_lines, named
 from launchcfg.model.integers import divide_up, round_up
 from launchcfg.model.kernel import Kernel
@@ -101,7 +101,7 @@ def _kernel(entry: _Entry) -> Kernel:
         registers = round_up(registers, 4) + accumulators
         notes.append(ACCUMULATORS_NOTE)
     if entry.values.get("Dynamic Stack") == "True":
-        notes.append(_DYNAMIC_STACK_NOTE)
+        notes.append(DYNAMIC_STACK_NOTE)
     if None in counts.values():
         notes.append(_SYMBOLIC_NOTE)
     elif (counts["Occupancy"] or 0) < _fewest_waves(registers or 0, counts["LDS Size"] or 0):

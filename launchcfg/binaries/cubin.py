@@ -38,12 +38,12 @@ _UNBOUNDED_STACK = 0xFFFFFFFF
 _RESERVED_SHARED_BYTES = 1024
 _RESERVED_FROM_SM = 90
 
-_UNLINKED_NOTE = (
+UNLINKED_NOTE = (
     "Not final: this is relocatable code (-rdc), and the device link can add registers, shared "
     "memory, barriers and stack. Read the linked file."
 )
-_RECURSION_NOTE = "Its stack has no fixed size (recursion), so its scratch is unknown."
-_OPEN_CLUSTER_NOTE = "It must be launched in clusters, whose size the launch has to give."
+RECURSION_NOTE = "Its stack has no fixed size (recursion), so its scratch is unknown."
+OPEN_CLUSTER_NOTE = "It must be launched in clusters, whose size the launch has to give."
 
 _RECORD = struct.Struct("<BBH")
 
@@ -74,6 +74,8 @@ def confirmed_target(elf: Elf, listed: str) -> str:
 def read_cubin(
     elf: Elf, target: str, image: Image, wants_name: Callable[[str], bool]
 ) -> list[Kernel]:
+    if not elf.symbols:
+        raise InputError("corrupt: a cubin with no symbol table")
     entries = {
         symbol.name: index
         for index, symbol in enumerate(elf.symbols)
@@ -132,13 +134,13 @@ def _kernel(
         barriers = int.from_bytes(attributes[_NUM_BARRIERS][:4], "little")
     notes = []
     if elf.type == ET_REL:
-        notes.append(_UNLINKED_NOTE)
+        notes.append(UNLINKED_NOTE)
         barriers = barriers or None  # A function that it calls may have one.
     if stack_bytes == _UNBOUNDED_STACK:
-        notes.append(_RECURSION_NOTE)
+        notes.append(RECURSION_NOTE)
         stack_bytes = None
     if _EXPLICIT_CLUSTER in attributes and _CTA_PER_CLUSTER not in attributes:
-        notes.append(_OPEN_CLUSTER_NOTE)
+        notes.append(OPEN_CLUSTER_NOTE)
     bound = _shape(attributes.get(_MAX_THREADS))
 
     return Kernel(

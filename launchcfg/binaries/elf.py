@@ -11,9 +11,10 @@ from launchcfg.model.errors import InputError
 MAGIC = b"\x7fELF"
 
 ET_REL = 1
+SHT_NOBITS = 8
 STT_FUNC = 2
 
-_SHT_SYMTAB, _SHT_NOTE, _SHT_NOBITS, _SHT_DYNSYM = 2, 7, 8, 11
+_SHT_PROGBITS, _SHT_SYMTAB, _SHT_NOTE, _SHT_DYNSYM = 1, 2, 7, 11
 _PT_NOTE = 4
 _SHN_XINDEX = 0xFFFF
 
@@ -101,14 +102,16 @@ class Elf:
         return self._sections_by_name.get(name)
 
     def section_data(self, section: Section) -> memoryview:
-        if section.type == _SHT_NOBITS:
+        if section.type == SHT_NOBITS:
             return self.data[:0]
         return cut(self.data, section.offset, section.size, f"section {section.name!r:.60}")
 
     def check_extents(self) -> None:
-        """Refuse a file that ends before its tables do, which a bare header check would miss."""
+        """Refuse a file that is cut short, even if the parts to be read are all there."""
         self._segments()
-        _ = self.sections
+        for section in self.sections:
+            if section.type == _SHT_PROGBITS and section.offset + section.size > len(self.data):
+                self.section_data(section)
 
     def check_disjoint(self, sections: Sequence[Section]) -> None:
         """Refuse sections that are about to be parsed if they cannot all fit in the file."""

@@ -5,13 +5,14 @@ import struct
 from collections.abc import Iterator
 
 from launchcfg.binaries import fatbin, offload_bundle
-from launchcfg.binaries.elf import Elf
+from launchcfg.binaries.elf import SHT_NOBITS, Elf
 from launchcfg.binaries.region import NoGpuCodeError, Region, cut
 from launchcfg.model.errors import InputError
 
 CONTAINER_MAGICS = (fatbin.MAGIC, offload_bundle.MAGIC, offload_bundle.COMPRESSED_MAGIC)
 
-_SHT_NOBITS = 8
+# Each false start can cost a pass over the rest of the section.
+_MAX_FALSE_STARTS = 32
 _BITCODE_SECTIONS = ("__CLANG_OFFLOAD_BUNDLE__", ".llvm.offloading")
 
 _PE_HEADER = struct.Struct("<6xH12xH2x")
@@ -23,7 +24,7 @@ def elf_device_sections(elf: Elf, region: Region) -> list[Region]:
     names = {section.name for section in elf.sections}
     # A linked -rdc program keeps the unlinked code too, whose figures are not final.
     wanted = (".hip_fatbin", ".nv_fatbin" if ".nv_fatbin" in names else "__nv_relfatbin")
-    sections = [each for each in elf.sections if each.name in wanted and each.type != _SHT_NOBITS]
+    sections = [each for each in elf.sections if each.name in wanted and each.type != SHT_NOBITS]
     if sections:
         elf.check_disjoint(sections)
         return [region.part(each.offset, each.size, f"section {each.name}") for each in sections]
@@ -64,7 +65,7 @@ def pe_device_sections(region: Region) -> list[Region]:
 def containers_in(section: Region) -> Iterator[Region | str]:
     """Yield the fatbins or bundles that lie end to end, and a complaint for each damaged run."""
     data = section.data
-    position = 0
+    position = false_starts = 0
     damaged = False
     while found := re.compile(rb"[^\0]").search(data, position):
         position = found.start()
@@ -74,6 +75,10 @@ def containers_in(section: Region) -> Iterator[Region | str]:
             if not damaged:
                 yield f"from byte {position:,} of its GPU code: {error}" if position else str(error)
             damaged = True
+            false_starts += 1
+            if false_starts == _MAX_FALSE_STARTS:
+                yield f"too damaged to read past byte {position:,} of its GPU code"
+                return
             position = _next_container(data, position + 1)
             continue
         damaged = False

@@ -30,7 +30,7 @@ _KINDS: dict[str, Literal["buffer", "value", "shared"]] = {
     "dynamic_shared_pointer": "shared",
 }
 
-_DYNAMIC_STACK_NOTE = "Its stack grows at run time, so its scratch is a lower bound."
+DYNAMIC_STACK_NOTE = "Its stack grows at run time, so its scratch is a lower bound."
 _NO_DESCRIPTOR_NOTE = (
     "Its descriptor was stripped, so the hardware may allocate more registers than are shown."
 )
@@ -85,13 +85,13 @@ def read_hsaco(
                     continue
                 symbol = descriptors.get(entry[".symbol"])
                 descriptor = None if symbol is None else elf.symbol_data(symbol)
-                kernels.append(_kernel(entry, target, features, descriptor, image, unlinked))
+                kernels.append(kernel_of(entry, target, features, descriptor, image, unlinked))
     except KeyError as error:
         raise InputError(f"corrupt: its metadata lacks {error}") from None
     except (TypeError, AttributeError):
         raise InputError("corrupt: its metadata has a field of the wrong type") from None
-    if descriptors and not has_metadata:
-        raise InputError("corrupt: it has kernels but no metadata note")
+    if not has_metadata:
+        raise InputError("corrupt: a code object with no metadata note")
     return kernels
 
 
@@ -116,21 +116,22 @@ def _metadata(elf: Elf) -> Iterator[dict[str, Any]]:
         yield metadata
 
 
-def _kernel(
+def kernel_of(
     entry: dict[str, Any],
     target: str,
     features: tuple[str, ...],
     descriptor: memoryview | None,
-    image: Image,
+    image: Image | None,
     unlinked: bool,
 ) -> Kernel:
+    """From one entry of `amdhsa.kernels`, and its descriptor if that was found."""
     registers, wave_size = entry[".vgpr_count"], entry[".wavefront_size"]
     scratch_bytes = entry[".private_segment_fixed_size"]
     wgp_mode = entry.get(".workgroup_processor_mode")  # From v5 only.
     allocated_registers = None
     notes = [_UNLINKED_NOTE] if unlinked else []
     if entry.get(".uses_dynamic_stack"):
-        notes.append(_DYNAMIC_STACK_NOTE)
+        notes.append(DYNAMIC_STACK_NOTE)
     if descriptor is None:
         notes.append(_NO_DESCRIPTOR_NOTE)
     else:

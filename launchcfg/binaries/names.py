@@ -33,12 +33,20 @@ def short_name(name: str) -> str:
     return name if demangle(name) == name else _spellings(name)[1]
 
 
+def is_shared_template(name: str) -> bool:
+    """Whether it is a template instance that is neither `static` nor in an unnamed namespace."""
+    bare = bare_name(name)
+    internal = (f"L{len(bare)}{bare}", "_GLOBAL__N_", "_INTERNAL_", "__nv_static_")
+    return short_name(name).endswith(">") and not any(mark in name for mark in internal)
+
+
 class NameQuery:
     """A name as typed: mangled, demangled or bare, with as much of the rest as is needed."""
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._squeezed = _squeeze(text.strip().removeprefix("void "))
+        typed = text.strip()
+        self._squeezed = _squeeze(_split(typed)[0] if typed.endswith(")") else typed)
         # A mangled name spells out the function's own identifier, so most need no demangling.
         outside = _outside_brackets(self._squeezed.replace(_squeeze(_ANONYMOUS), ""))
         self._identifier = outside.rpartition("::")[2]
@@ -141,18 +149,18 @@ def _before_closing_group(text: str, opening: str, closing: str) -> str:
 def _spellings(name: str) -> tuple[str, str, str]:
     """`ns::f<T>(int)`, `ns::f<T>` and `ns::f`."""
     full = demangle(name)
-    if full == name:
-        return name, name, name
+    return (name, name, name) if full == name else _split(full)
+
+
+def _split(full: str) -> tuple[str, str, str]:
+    # ABI tags and the suffixes of a compiler's clones are no part of the name in the source.
+    full = re.sub(r"\[abi:\w+\]| \(\.[\w.]+\)$", "", full)
     instance = _before_closing_group(full, "(", ")")
     template = _before_closing_group(instance, "<", ">")
     # Only templates have a return type: `void`, or something like `enable_if<...>::type`.
     start = 0
-    depth = 0
-    for found in re.finditer(r"[<>() ]", template):
-        if found[0] != " ":
-            depth += 1 if found[0] in "<(" else -1
-        elif depth <= 0:
-            start = found.end()
     if template.startswith("void "):
         start = len("void ")
+    elif template != instance:
+        start = template.replace(_ANONYMOUS, "_" * len(_ANONYMOUS)).rfind(" ") + 1
     return full[start:], instance[start:], template[start:]

@@ -52,7 +52,7 @@ def bundle_entries(data: memoryview) -> list[BundleEntry]:
 
 def bundle_size(data: memoryview) -> int:
     ends = (entry.offset + entry.size for entry in bundle_entries(data))
-    return max(len(MAGIC), *(end for end in ends if end <= len(data)), 0)
+    return max((end for end in ends if len(MAGIC) < end <= len(data)), default=len(MAGIC))
 
 
 def compressed_bundle_size(data: memoryview) -> int | None:

@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from launchcfg.binaries.cubin import (
-    _RECURSION_NOTE,
     _RESERVED_FROM_SM,
     _RESERVED_SHARED_BYTES,
-    _UNLINKED_NOTE,
+    RECURSION_NOTE,
+    UNLINKED_NOTE,
 )
 from launchcfg.binaries.log_lines import NO_BOUNDS_NOTE, Findings, Line, marked_lines, named
 from launchcfg.binaries.pairing import Pairing
@@ -24,7 +24,8 @@ _PROPERTIES = "Function properties for"
 _MARKER = re.compile(
     rf"info[ \t]*+:[ \t]*+(?:(?P<entry>Compiling entry function)|(?P<properties>{_PROPERTIES})"
     r"|(?P<usage>[Uu]sed)(?= \d+ reg))| bytes stack frame(?P<frame>,)"
-    r"|Stack size for entry (?P<recursion>function)|nvcc(?:\.exe)?\"?(?P<command> )"
+    r"|Stack size for entry (?P<recursion>function)"
+    r"|nvcc(?:\.exe)?\"?(?P<command> )(?=(?:[^\n]{0,200}? )?--?[a-zA-Z])"
 )
 _ENTRY = re.compile(r"'(.+?)'(?: for '(sm_\d{2,3}[af]?)')?")
 _LINKED_ENTRY = re.compile(r"'(.+)':")
@@ -107,7 +108,7 @@ class _Log:
         if labelled := _LINKED_TARGET.search(rest):
             rest, target = rest[: labelled.start()], labelled[1]
         match line.marker.lastgroup:
-            case "command" if rest.startswith("-"):
+            case "command":
                 job.is_relocatable = _RELOCATABLE.search(rest) is not None
             case "entry":
                 self._entry(line, job)
@@ -127,7 +128,7 @@ class _Log:
 
     def _entry(self, line: Line, job: _Job) -> None:
         found = _ENTRY.fullmatch(line.after)
-        if found is None:
+        if found is None or (found[2] is None and self._has_properties):
             self._report(line.number, f"truncated or garbled: the entry {line.after:.120}")
             return
         entry = _Entry(line.number, found[1], found[2], is_relocatable=job.is_relocatable)
@@ -197,12 +198,12 @@ class _Log:
         shared_bytes = usage.get(_SHARED, 0)
         notes = [NO_BOUNDS_NOTE]
         if not self._recursive.isdisjoint([(entry.name, None), (entry.name, entry.target)]):
-            notes.append(_RECURSION_NOTE)
+            notes.append(RECURSION_NOTE)
             scratch_bytes = None
         awaits_total = self._totals_stacks and scratch_bytes and _WHOLE_STACK not in usage
         if not entry.is_linked:
             if entry.is_relocatable or (awaits_total and _CUT not in usage):
-                notes.append(_UNLINKED_NOTE)
+                notes.append(UNLINKED_NOTE)
         elif shared_bytes >= _RESERVED_SHARED_BYTES:
             if entry.target is None:
                 notes.append(RESERVATION_NOTE)

@@ -138,9 +138,9 @@ class _Walk:
             with self.guard(place, may_be_foreign=True):
                 region = region_of_file(file_path)
                 self._expander = Expander(len(region.data))
-                if not region.data and file_path.endswith((".cubin", ".hsaco", ".zebin")):
-                    raise InputError("empty (0 bytes)")
-                self._binary(region, place)
+                # The name never decides the format, only whether an unknown one is damage.
+                named_as_code = file_path.endswith((".cubin", ".fatbin", ".hsaco", ".zebin"))
+                (self._entry if named_as_code else self._binary)(region, place)
         # Beside binaries they are the compiler's intermediate files, and would list twice.
         for place in () if self.sound_modules or self.contents.problems else uncompiled:
             with self.guard(place, may_be_foreign=True):
@@ -177,14 +177,33 @@ class _Walk:
         """The one place where a named file's text is told apart."""
         if not text.strip():
             raise InputError("empty (only white space)")
-        source = sources.ptx_source(text, place.path) or sources.source_by_extension(
-            text, place.path
-        )
-        # Logs quote source lines, so they must be recognised here, before the guess by content.
+        source = sources.ptx_file(text, place.path) or sources.source_by_extension(text, place.path)
+        # Logs quote source lines, so they must be recognised before the guess by content.
+        if source is None and self._log(text, place):
+            return
         source = source or sources.source_by_content(text, place.path)
         if source is None:
             raise unrecognised(text[:16].encode())
         self._add_source(source, place)
+
+    def _log(self, text: str, place: Place) -> bool:
+        from launchcfg.binaries.build_log import read_build_log
+
+        findings = read_build_log(text)
+        if findings is None:
+            return False
+        for number, problem in findings.problems:
+            self._report(place.inside(f"line {number}"), problem)
+        for number, kernel in findings.kernels:
+            self.sound_modules += 1
+            is_for_device = kernel.target is None or self._wants_target(kernel.target)
+            if not (is_for_device and self._wants_name(kernel.name or "")):
+                continue
+            variant = findings.variants.get(number)
+            if variant and self._one_device and self._wants_target(variant.target or ""):
+                kernel = variant
+            self.contents.add_kernels([kernel], place.inside(f"line {number}"))
+        return True
 
     def _binary(self, region: Region, place: Place) -> bool:
         """Read any binary form, by its first bytes. False if it has none of their marks."""
@@ -218,6 +237,8 @@ class _Walk:
 
     def _entry(self, region: Region, place: Place) -> None:
         """Read what a container says is device code."""
+        if not region.data:
+            raise InputError("empty (0 bytes)")
         if not self._binary(region, place):
             raise InputError(f"corrupt: not GPU code (it begins {bytes(region.data[:8]).hex(' ')})")
 

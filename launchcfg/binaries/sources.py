@@ -24,7 +24,7 @@ _OP_ENTRY_POINT, _OP_FUNCTION_END = 15, 56
 _KERNEL_MODEL = 6
 
 
-def ptx_source(text: str, path: str | None) -> Source | None:
+def _ptx_source(text: str, path: str | None) -> Source | None:
     """PTX must open with `.version` and `.target`, which tells it from a log that quotes some."""
     start = re.match(
         rf"(?:\s++|(?>{_COMMENT}))*+\.version\s++[\d.]++(?:\s++|(?>{_COMMENT}))*+"
@@ -37,8 +37,21 @@ def ptx_source(text: str, path: str | None) -> Source | None:
     return Source(language="ptx", content=text.encode(), path=path, target=f"sm_{start[1]}")
 
 
+def ptx_file(text: str, path: str | None) -> Source | None:
+    """PTX on its own, which unlike a fatbin's has no stored length to show that it is whole."""
+    source = _ptx_source(text, path)
+    if source is None:
+        return None
+    code = re.sub(rf'"[^"\n]*+"|{_COMMENT}', " ", text, flags=re.DOTALL)
+    if code.count("{") != code.count("}"):
+        raise InputError("truncated or corrupt: the PTX stops in mid-function")
+    if not entry_names(source):
+        raise InputError("PTX that defines no kernel (no .entry)")
+    return source
+
+
 def embedded_ptx(data: memoryview) -> Source:
-    source = ptx_source(str(data, "utf-8", "replace").rstrip("\0"), None)
+    source = _ptx_source(str(data, "utf-8", "replace").rstrip("\0"), None)
     if source is None:
         raise InputError("corrupt: listed as PTX, which it is not")
     return source
@@ -54,10 +67,10 @@ def source_by_extension(text: str, path: str | None) -> Source | None:
 
 
 def source_by_content(text: str, path: str | None) -> Source | None:
+    if "{" not in text or ("global" not in text and "kernel" not in text):
+        return None
     code = re.sub(_COMMENT, " ", text, flags=re.DOTALL)
     language: Language
-    if "{" not in code:
-        return None
     if re.search(r"\b__global__\b|__attribute__\s*+\(\(\s*+global\b", code):
         language = "hip" if re.search(_HIP_SIGN, code) else "cuda"
     elif re.search(r"\b(?:__)?kernel\s++(?:void\s++\w++\s*+\(|(?:void\s++)?__attribute__)", code):

@@ -13,9 +13,9 @@ from launchcfg.sizing.survey import Surveyed
 Check = Literal["min_occupancy", "no_scratch", "baseline"]
 
 # Any other note may mean that the real figures are worse, and so stops a check from passing.
-_SCRATCH_NOTES = (cubin._RECURSION_NOTE, hsaco._DYNAMIC_STACK_NOTE)
+_SCRATCH_NOTES = (cubin.RECURSION_NOTE, hsaco.DYNAMIC_STACK_NOTE)
 _HARMLESS_NOTES = (
-    cubin._OPEN_CLUSTER_NOTE,
+    cubin.OPEN_CLUSTER_NOTE,
     log_lines.NO_BOUNDS_NOTE,
     # With these two the real figure can only be better.
     ptxas_log.RESERVATION_NOTE,
