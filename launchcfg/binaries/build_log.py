@@ -2,14 +2,14 @@
 
 from launchcfg.binaries.amd_assembly import read_amd_assembly
 from launchcfg.binaries.clang_remarks import read_clang_remarks
-from launchcfg.binaries.log_lines import Findings, without_escapes
+from launchcfg.binaries.log_lines import Findings, plain_log
 from launchcfg.binaries.ptxas_log import read_ptxas_log
 from launchcfg.model.errors import InputError
 
 
 def read_build_log(text: str) -> Findings | None:
     """The kernels and the damaged entries, in the log's order. `None` if it has neither."""
-    text = without_escapes(text)
+    text = plain_log(text)
     # Looking for a plain word first is many times faster than each reader's pattern.
     assembly = read_amd_assembly(text) if ".amd" in text else Findings()
     remarks = read_clang_remarks(text) if "GPRs" in text or "Function Name:" in text else Findings()

@@ -39,7 +39,9 @@ class Findings:
         """What a kernel with no target is instead, on the one target that counts differently."""
 
 
-def without_escapes(text: str) -> str:
+def plain_log(text: str) -> str:
+    # Pasting from a page gives no-break spaces, and appending from PowerShell gives NULs.
+    text = text.replace("\N{NO-BREAK SPACE}", " ").replace("\0", "")
     has_any = "\x1b" in text or "\u241b" in text or "^[" in text
     return re.sub(_ESCAPE, "", text) if has_any else text
 

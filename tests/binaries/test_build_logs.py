@@ -53,6 +53,9 @@ SAVED = {
     "buildkit": lambda text: prefixed(text, lambda n: f"#12 {n * 0.7:.2f} ").encode(),
     "elapsed": lambda text: prefixed(text, lambda n: f"[{n * 0.7:7.2f}s] ").encode(),
     "visual studio": lambda text: prefixed(text, lambda n: "3>  ").encode(),
+    "named job": lambda text: prefixed(text, lambda n: "nvcc : ").encode(),
+    "pasted from a page": lambda text: text.replace(" ", "\xa0").encode(),
+    "appended in utf-16": lambda text: (NOISE * 50).encode() + text.encode("utf-16-le"),
     "pip": lambda text: prefixed(text, lambda n: "    ").encode(),
     "ninja": lambda text: f"\r[1/2] Building a.o\x1b[K\r[2/2] Building b.o\x1b[K\n{text}".encode(),
 }
