@@ -83,6 +83,10 @@ class Session(ABC):
     def load(self, kernel: Kernel, code: Image | Source) -> Any:
         """Load the code and return its function `kernel.name`. Only OpenCL is given a `Source`."""
 
+    def adopt(self, kind: str, handle: int) -> Any:
+        """As `load`, for a function that this process has loaded. `kind` is the handle's type."""
+        return handle
+
     @abstractmethod
     def allocate(self, size_bytes: int) -> Buffer:
         """Return device memory that lasts until `free` or `close`."""

@@ -1,0 +1,158 @@
+"""`launchcfg sweep`."""
+
+import argparse
+import os
+import shlex
+import warnings
+from typing import Any
+
+from launchcfg.api.device_lookup import DeviceLike, is_address
+from launchcfg.api.sweep_target import NoMatchingDeviceError
+from launchcfg.api.sweeping import (
+    DEFAULT_BUDGET_SECONDS,
+    DEFAULT_N,
+    DEFAULT_TIMEOUT_SECONDS,
+    Sweep,
+    sweep,
+)
+from launchcfg.cli import flags
+from launchcfg.cli.choosing import loaded_kernel, named_device
+from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
+from launchcfg.model.formula import Formula
+from launchcfg.reports.sweep_document import result_document
+
+_INTERRUPTED = 130
+
+_ARGUMENT_HELP = (
+    "one for each parameter, in order: a buffer 'f32[n]' (zeros), 'f32[n]=random', "
+    "'i32[n]=indices' or data.npy; a value 'i32=n'; 'shared[4*threads]'. End a buffer with :sum or "
+    ":skip to say how it is compared. Guessed if there is none"
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a binary, a library, PTX, SPIR-V or source")
+    parser.add_argument(
+        "-n", default=str(DEFAULT_N), help="elements: 1e6, 1920x1080 (default 2^20)"
+    )
+    flags.add_kernel_flags(parser)
+    parser.add_argument("-o", "--output", metavar="RESULT.json", help="save the result")
+    parser.add_argument(
+        "--remember",
+        action=argparse.BooleanOptionalAction,
+        help="store the winner for `suggest --tuned` (by default, if the sweep is sound)",
+    )
+    group = parser.add_argument_group("arguments and results")
+    group.add_argument("--arg", action="append", metavar="SPEC", help=_ARGUMENT_HELP)
+    group.add_argument(
+        "--expect",
+        action="append",
+        metavar="ARG=FILE.npy",
+        help="what a buffer, by name or position from 0, must hold; ARG=NUMBER for its sum",
+    )
+    group.add_argument("--tolerance", metavar="FRACTION", help="for floats (1e-4 for f32)")
+    group = parser.add_argument_group("timing")
+    group.add_argument("--cold", action="store_true", help="empty the cache before each launch")
+    group.add_argument(
+        "--timeout",
+        metavar="SECONDS",
+        default=f"{DEFAULT_TIMEOUT_SECONDS:g}",
+        help="for one launch (default %(default)s)",
+    )
+    group.add_argument(
+        "--budget",
+        metavar="SECONDS",
+        default=f"{DEFAULT_BUDGET_SECONDS:g}",
+        help="for all the timing (default %(default)s)",
+    )
+    group.add_argument("--bytes", metavar="FORMULA", help="moved by a launch, for a roofline: 8*n")
+    group.add_argument("--flops", metavar="FORMULA", help="done by a launch, for a roofline: 2*n")
+    flags.add_option_flags(parser)
+    flags.add_compiler_flags(parser)
+    parser.add_argument(
+        "--block-macro",
+        metavar="NAME",
+        help="compile the source for each size, with this macro set to it; in 2-D, NAME,NAME",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.output is not None:
+        _check_writable(args.output)
+    try:
+        found = _swept(args)
+    except NoMatchingDeviceError as error:
+        raise DeviceUnavailableError(
+            f"{error.reason}\nThis needs no device:\n  {_suggest_line(args, error.stand_in)}"
+        ) from None
+    try:
+        if args.output is not None:
+            found.save(args.output)
+    finally:
+        print(result_document(found._result) if args.json else found)
+    return _INTERRUPTED if found.interrupted else int(found.best is None)
+
+
+def _swept(args: argparse.Namespace) -> Sweep:
+    # The worker process looks an address up, so that this one starts no driver.
+    is_attached = args.device is not None and is_address(args.device)
+    device: DeviceLike | None = args.device if is_attached else named_device(args)
+    kernel = loaded_kernel(args, None)
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always", LaunchcfgWarning)
+        found = sweep(
+            kernel,
+            flags.parse_extents(args.n, "n"),
+            args=args.arg,
+            check=dict(map(_expectation, args.expect or ())),
+            remember=args.remember,
+            device=device,
+            tolerance=args.tolerance and Formula(args.tolerance, "--tolerance").value(),
+            cold=args.cold,
+            timeout=Formula(args.timeout, "--timeout").value(),
+            budget=Formula(args.budget, "--budget").value(),
+            block_macro=args.block_macro or (),
+            bytes=args.bytes,
+            flops=args.flops,
+            **flags.suggest_options(args),
+        )
+    for warning in raised:
+        # The text has the sweep's own warnings in it already.
+        if args.json or str(warning.message) not in found.warnings:
+            warnings.warn(warning.message, stacklevel=1)
+    return found
+
+
+def _expectation(text: str) -> tuple[int | str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise InputError(f"--expect is written like out=result.npy or 1=500.5, not {text!r:.60}")
+    key = int(name) if name.isdecimal() and len(name) < 10 else name
+    if value.lower().endswith(".npy"):
+        return key, value
+    return key, ("sum", Formula(value, "the expected sum").value())
+
+
+def _check_writable(path: str) -> None:
+    """Find out now, and not after the sweep."""
+    folder = os.path.dirname(os.path.realpath(path))
+    if os.path.isdir(path) or not path:
+        raise InputError(f"cannot write {path!r}: name a file")
+    if not (os.path.exists(path) or os.path.isdir(folder)):
+        raise InputError(f"cannot write {path}: there is no folder {folder}")
+    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
+        raise InputError(f"cannot write {path}: permission denied")
+
+
+def _suggest_line(args: argparse.Namespace, device: str) -> str:
+    words = ["launchcfg", "suggest", args.file, "-n", args.n]
+    words += ["-d", device, *(["-k", args.kernel] if args.kernel else [])]
+    for name in ("threads", "shared", "per_thread", "max_threads"):
+        if value := getattr(args, name):
+            words += [f"--{name.replace('_', '-')}", value]
+    if args.power_of_two is not None:
+        words.append("--power-of-two" if args.power_of_two else "--no-power-of-two")
+    for name in ("exact", "grid_stride", "cooperative"):
+        words += [f"--{name.replace('_', '-')}"] if getattr(args, name) else []
+    words += [f"--flag={flag}" for flag in flags.compiler_options(args)]
+    return shlex.join(words)

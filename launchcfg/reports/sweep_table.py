@@ -1,0 +1,242 @@
+"""A sweep's result as terminal text: the trials, then the verdict."""
+
+import math
+import shlex
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from launchcfg.model.integers import format_extents
+from launchcfg.model.launch import Launch
+from launchcfg.reports.phrases import device_title, kernel_resources, kernel_title
+from launchcfg.reports.terminal import (
+    WIDTH,
+    byte_size,
+    counted,
+    labelled,
+    paragraph,
+    percent,
+    printable,
+    printable_lines,
+    table,
+)
+from launchcfg.tuning.results import Copies, Result, Roofline, Trial
+
+_MOST_NAMED_LAUNCHES = 8
+_MOST_REASON_LINES = 8
+# Nearer to a ceiling than this, no launch can gain much.
+_NEAR_CEILING = 0.85
+
+_STOPS = {
+    "confident": "until the medians were settled",
+    "budget": "until the time budget ran out",
+    "rounds": "for the most rounds allowed",
+    "interrupted": "until interrupted",
+}
+_CHECKS = {
+    "expected": "checked against expected values",
+    "function": "checked by a function",
+    "majority": "compared between sizes",
+}
+
+
+def sweep_text(result: Result) -> str:
+    heading = [
+        ("kernel", f"{kernel_title(result.kernel)}: {kernel_resources(result.kernel)}"),
+        ("device", device_title(result.device)),
+        ("n", format_extents(result.n)),
+    ]
+    parts = [labelled(heading), _arguments(result)]
+    # Under guessed arguments that changed nothing, the times are those of doing nothing.
+    if result.best is not None or any(trial.status != "ok" for trial in result.trials):
+        parts += [_table(result), "\n".join(_failures(result))]
+    parts.append(labelled(_verdict(result)))
+    return "\n\n".join(filter(None, parts))
+
+
+def duration(microseconds: float) -> str:
+    """With its unit: `1.13 us`, `25.0 ms`."""
+    for unit, scale in (("s", 1e6), ("ms", 1e3)):
+        if microseconds >= scale:
+            return f"{_figure(microseconds / scale)} {unit}"
+    return f"{_figure(microseconds)} us"
+
+
+def launch_phrase(launch: Launch[Any]) -> str:
+    blocks = "1 block" if launch.blocks == 1 else f"{format_extents(launch.blocks)} blocks"
+    return f"{format_extents(launch.threads)} threads, {blocks}"
+
+
+def roofline_sentence(roofline: Roofline) -> str:
+    """The rates, each against its ceiling, and whether a better launch could help."""
+    rates, shares = [], []
+    for rate, peak, unit, ceiling in (
+        (roofline.bytes_per_second, roofline.peak_bytes_per_second, "GB/s", "a large copy"),
+        (roofline.flops_per_second, roofline.peak_flops_per_second, "GFLOP/s", "f32 FMAs"),
+    ):
+        if rate is not None:
+            rates.append(f"{_figure(rate / 1e9)} {unit}")
+        if rate is not None and peak:
+            rates[-1] += f" ({percent(rate / peak)} of the {_figure(peak / 1e9)} of {ceiling})"
+            shares.append(rate / peak)
+    sentence = " and ".join(rates) + "."
+    if not shares:
+        return sentence
+    if max(shares) > 1.05:
+        return f"{sentence} That is over the ceiling: the data stays in the cache."
+    if max(shares) >= _NEAR_CEILING:
+        return f"{sentence} That is near the ceiling: only less work can make it much faster."
+    return f"{sentence} No launch reached a ceiling: any further gain must come from the code or n."
+
+
+def _figure(value: float | None, digits: int = 3) -> str:
+    if not value:
+        return "-" if value is None else "0"
+    return f"{value:.{max(0, digits - 1 - math.floor(math.log10(value)))}f}"
+
+
+def _arguments(result: Result) -> str:
+    if not (result.arguments_guessed and result.arguments):
+        return ""
+    lines = ["The arguments were guessed. To change them, copy and edit:", " "]
+    for flag in (f"--arg {shlex.quote(printable(text))}" for text in result.arguments):
+        if len(lines[-1]) + len(flag) + len("  \\") > WIDTH:
+            lines[-1] += " \\"
+            lines.append(" ")
+        lines[-1] += f" {flag}"
+    return "\n".join(lines)
+
+
+def _table(result: Result) -> str:
+    medians = [trial.median_us for trial in result.trials if trial.median_us]
+    unit, scale = ("ms", 1e3) if min(medians, default=0) >= 1e3 else ("us", 1.0)
+
+    def time(microseconds: float | None, digits: int = 3) -> str:
+        return _figure(microseconds and microseconds / scale, digits)
+
+    def spread(trial: Trial) -> str:
+        if trial.interval_us is None or not trial.median_us or len(trial.samples_us) < 2:
+            return "-"
+        low, high = trial.interval_us
+        reach = max(high - trial.median_us, trial.median_us - low) / trial.median_us
+        return f"{reach:.1%}" if reach < 0.1 else percent(reach)
+
+    trials = result.trials
+    columns = {
+        " ": [_mark(result, trial) for trial in trials],
+        "threads": [format_extents(trial.threads) for trial in trials],
+        "blocks": [format_extents(trial.blocks) for trial in trials],
+        f"median {unit}": [time(trial.median_us, 4) for trial in trials],
+        "+/-": [spread(trial) for trial in trials],
+        "mean": [time(trial.mean_us) for trial in trials],
+        "min": [time(trial.min_us) for trial in trials],
+        "first": [time(trial.first_us) for trial in trials],
+        "CV": ["-" if trial.variation is None else f"{trial.variation:.1%}" for trial in trials],
+        "gain": ["-" if trial.speedup is None else f"{trial.speedup:.2f}x" for trial in trials],
+        "occupancy" if result.device.target else "status": [_last_cell(trial) for trial in trials],
+    }
+    if not result.options.grid_stride:
+        del columns["blocks"]
+    if not medians:
+        columns = {name: cells for name, cells in columns.items() if set(cells) - {"-"}}
+    # The saved result has every figure. A terminal gets those that fit.
+    for spare in ("mean", "first", "min", None):
+        rows = zip(*columns.values(), strict=True)
+        text = table(list(columns), rows, "<" + ">" * (len(columns) - 2) + "<")
+        if spare is None or max(map(len, text.splitlines())) <= WIDTH:
+            break
+        columns.pop(spare, None)
+    legend = "* best, = tied with it, s suggested, v the vendor's rule; gain is over s"
+    return f"{text}\n{legend}" if medians else text
+
+
+def _mark(result: Result, trial: Trial) -> str:
+    classic = result.classic and result.classic.launch
+    marks = {"*": [result.best], "=": result.ties, "s": [result.suggested], "v": [classic]}
+    return "".join(mark for mark, launches in marks.items() if trial.launch in launches)
+
+
+def _last_cell(trial: Trial) -> str:
+    if trial.status != "ok":
+        return trial.status.upper() if trial.status == "differs" else trial.status
+    if trial.occupancy is None:
+        return "ok"
+    limiter = trial.limiters[0].replace("_registers", "") if trial.limiters else ""
+    return f"{percent(trial.occupancy):>4} {limiter}"
+
+
+def _failures(result: Result) -> Iterator[str]:
+    alike: dict[tuple[str, str], list[Launch[Any]]] = {}
+    for trial in result.trials:
+        if trial.status != "ok":
+            alike.setdefault((trial.status, trial.reason or ""), []).append(trial.launch)
+    for (status, reason), launches in list(alike.items())[:_MOST_NAMED_LAUNCHES]:
+        first, *log = reason.splitlines() or [""]
+        yield paragraph(f"{status} at {_sizes(result, launches)}: {first}")
+        yield from (f"  {printable_lines(line)}" for line in log[:_MOST_REASON_LINES])
+    if len(alike) > _MOST_NAMED_LAUNCHES:
+        yield f"{len(alike) - _MOST_NAMED_LAUNCHES} more reasons are in the JSON result."
+
+
+def _sizes(result: Result, launches: Iterable[Launch[Any]]) -> str:
+    names = [
+        format_extents(launch.threads)
+        + (f" ({format_extents(launch.blocks)} blocks)" if result.options.grid_stride else "")
+        for launch in launches
+    ]
+    more = len(names) - _MOST_NAMED_LAUNCHES
+    return ", ".join(names[:_MOST_NAMED_LAUNCHES]) + (f" and {more} more" if more > 0 else "")
+
+
+def _verdict(result: Result) -> Iterator[tuple[str, str]]:
+    best = result.trial_of(result.best)
+    warnings = result.warnings
+    if best is None or best.median_us is None:
+        yield "best", f"none: {warnings[0] if warnings else 'no size ran soundly'}"
+        warnings = warnings[1:]
+    else:
+        yield "best", f"{launch_phrase(best.launch)}: {duration(best.median_us)}"
+        if result.ties:
+            yield "ties", _sizes(result, result.ties)
+        yield "suggested", _against(result.trial_of(result.suggested), best)
+        if result.classic is not None:
+            yield "vendor's", _against(result.classic, best)
+        if result.copies is not None:
+            yield "copies", _copies(result.copies)
+        if result.roofline is not None:
+            yield "roofline", roofline_sentence(result.roofline)
+        yield "method", _method(result)
+    for warning in warnings:
+        yield "warning", warning
+
+
+def _against(trial: Trial | None, best: Trial) -> str:
+    if trial is None:
+        return "not tried"
+    if trial.launch == best.launch:
+        return "the same"
+    if trial.median_us is None or best.median_us is None:
+        return f"{launch_phrase(trial.launch)}: {trial.status}"
+    return (
+        f"{launch_phrase(trial.launch)}: {duration(trial.median_us)}, "
+        f"{trial.median_us / best.median_us:.2f} times the best"
+    )
+
+
+def _copies(copies: Copies) -> str:
+    return (
+        f"{byte_size(copies.to_device_bytes)} to the device in {duration(copies.to_device_us)}, "
+        f"{byte_size(copies.to_host_bytes)} back in {duration(copies.to_host_us)}"
+    )
+
+
+def _method(result: Result) -> str:
+    cache = "cold" if result.options.cold else "warm"
+    stop = _STOPS[result.stopped or "rounds"]
+    parts = [
+        f"{counted(len(result.trials), 'trial')} with a {cache} cache, timed {stop}",
+        f"results {_CHECKS[result.compared_with]}",
+    ]
+    if result.restored:
+        positions = ", ".join(map(str, result.restored))
+        parts.append(f"argument{'s' * (len(result.restored) > 1)} {positions} restored each launch")
+    return "; ".join(parts)

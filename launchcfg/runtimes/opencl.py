@@ -1,0 +1,96 @@
+"""The OpenCL runtime: Intel GPUs, and any other device that pyopencl sees."""
+
+import dataclasses
+from typing import Any
+
+from launchcfg.model.device import Architecture, Device
+from launchcfg.model.errors import DeviceUnavailableError
+from launchcfg.model.integers import as_shape
+from launchcfg.runtimes.opencl_vendors import table_device, vendor_of
+from launchcfg.runtimes.protocol import Session
+
+# OpenCL states no limit on the number of groups, but drivers count them in 32 bits.
+_MAX_GRID = (2**32 - 1,) * 3
+
+# With no better figure: a CPU's vector of floats, and the wave of most GPUs.
+_CPU_WAVE_SIZE = 8
+_GPU_WAVE_SIZE = 32
+
+
+def binding() -> Any:
+    try:
+        import pyopencl
+    except ImportError:
+        raise DeviceUnavailableError(
+            "pyopencl is not installed: run `pip install 'launchcfg[opencl]'`, or "
+            "`pip install 'launchcfg[cpu]'` for a device that needs no GPU"
+        ) from None
+    return pyopencl
+
+
+def native_devices() -> list[Any]:
+    """pyopencl's devices in the order of their addresses: GPUs first, then by platform."""
+    cl = binding()
+    found = []
+    try:
+        platforms = cl.get_platforms()
+    except cl.Error:
+        platforms = []
+    for platform in platforms:
+        try:
+            found += platform.get_devices()
+        except cl.Error:
+            continue
+    if not found:
+        raise DeviceUnavailableError(
+            "no OpenCL driver has a device: install your GPU's (intel-opencl-icd for Intel), or "
+            "run `pip install 'launchcfg[cpu]'` for a device that needs no GPU"
+        )
+    return sorted(found, key=lambda device: not device.type & cl.device_type.GPU)
+
+
+def list_devices() -> list[Device]:
+    return [_described(native, f"opencl:{at}") for at, native in enumerate(native_devices())]
+
+
+def device_of(native: Any) -> Device:
+    """Describe a pyopencl device. A sub-device has no address."""
+    listed = native_devices()
+    return _described(native, f"opencl:{listed.index(native)}" if native in listed else None)
+
+
+def open_session(index: int) -> Session:
+    from launchcfg.runtimes.opencl_session import OpenclSession
+
+    return OpenclSession(native_devices()[index])
+
+
+def read_memory(address: int, data: memoryview) -> None:
+    raise DeviceUnavailableError("OpenCL memory has no address: pass the pyopencl array itself")
+
+
+def _described(native: Any, address: str | None) -> Device:
+    device = table_device(native) or _without_model(native)
+    return dataclasses.replace(
+        device, units_assumed=False, address=address, memory_bytes=native.global_mem_size
+    )
+
+
+def _without_model(native: Any) -> Device:
+    is_cpu = bool(native.type & binding().device_type.CPU)
+    limits = Architecture(
+        wave_size=min(_CPU_WAVE_SIZE if is_cpu else _GPU_WAVE_SIZE, native.max_work_group_size),
+        max_threads=native.max_work_group_size,
+        max_block=as_shape(tuple(native.max_work_item_sizes[:3])),
+        max_grid=_MAX_GRID,
+        max_global_size=(2**native.address_bits - 1,) * 3,
+        max_shared_bytes=native.local_mem_size,
+    )
+    return Device(
+        name=native.name.strip(),
+        vendor="other" if is_cpu else vendor_of(native),
+        target=None,
+        units=native.max_compute_units,
+        is_cpu=is_cpu,
+        architecture=limits,
+    )

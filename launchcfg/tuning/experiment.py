@@ -1,0 +1,239 @@
+"""One sweep's course: settle the arguments, check every launch, then time the sound ones."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from launchcfg.model.integers import as_shape, extents
+from launchcfg.tuning.binding import Binder, Bound, GivenArguments
+from launchcfg.tuning.contents import Generated, Stored
+from launchcfg.tuning.entrants import Entrant
+from launchcfg.tuning.guessing import as_partial_sums, guesses
+from launchcfg.tuning.jobs import Job, Outcome, Setup, TrialFailedError
+from launchcfg.tuning.race import MAX_ROUNDS, Race
+from launchcfg.tuning.results import Copies
+from launchcfg.tuning.signatures import Need
+from launchcfg.tuning.verdicts import Check, Judge
+from launchcfg.tuning.worker import Worker
+
+Progress = Callable[[str, int, int], None]
+"""Told the stage, and how many of its steps are done, of how many."""
+
+_WARM_UP_SECONDS = 0.025
+
+# Restoring between longer launches disturbs their timing too little to matter.
+_PROBE_BELOW_US = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    n: int | tuple[int, ...]
+    args: GivenArguments | None
+    check: Check
+    tolerance: float | None
+    cooperative: bool
+    cold: bool
+    budget_seconds: float
+
+
+class Experiment:
+    """Entrants are named by their index. The first wins any tie."""
+
+    def __init__(
+        self,
+        request: Request,
+        entrants: Sequence[Entrant],
+        needs: Sequence[Need] | None,
+        worker: Worker,
+        folder: str,
+    ) -> None:
+        self.request = request
+        self.entrants = entrants
+        self._needs = needs
+        self._worker = worker
+        self._folder = folder
+        self._device = entrants[0].launch.device
+        self._binder = Binder(needs, folder, (self._device.address or "").startswith("opencl"))
+        self._bystanders = {at for at, entrant in enumerate(entrants) if entrant.is_bystander}
+        self.bindings: list[list[Bound]] = []
+        self.outcomes: dict[int, Outcome] = {}
+        self.failures: dict[int, TrialFailedError] = {}
+        self.race = Race((), 0, ())
+        self.restored: frozenset[int] = frozenset()
+        self.copies: Copies | None = None
+        self.stopped: Literal["confident", "budget", "rounds", "interrupted"] | None = None
+
+    @property
+    def sound(self) -> list[int]:
+        return [index for index in self.outcomes if index not in self.failures]
+
+    @property
+    def changed(self) -> frozenset[int]:
+        """The buffers that any sound launch changed."""
+        return frozenset().union(*(self.outcomes[index].changed for index in self.sound))
+
+    def run(self, progress: Progress) -> None:
+        """After Ctrl-C this returns with what is known, once any launch has been tried."""
+        try:
+            if self.request.args is None:
+                self._guess()
+            else:
+                self._assign(self.request.args)
+            for index in range(len(self.entrants)):
+                progress("checking", index, len(self.entrants))
+                if index not in self.outcomes and index not in self.failures:
+                    self._check(index)
+            self._vote()
+            if set(self.sound) - self._bystanders:
+                self._time(progress)
+        except KeyboardInterrupt:
+            if not (self.outcomes or self.failures):
+                raise
+            self._salvage()
+
+    def _assign(self, args: GivenArguments) -> None:
+        request = self.request
+        self.outcomes, self.failures = {}, {}
+        self.bindings = [self._binder.bind(args, request.n, each.launch) for each in self.entrants]
+        self.judge = Judge(self._worker, self._folder, self.bindings, request.tolerance)
+        self.judge.take(request.check, self._needs, self._binder)
+        setups = (
+            Setup(
+                kernel=entrant.kernel,
+                threads=as_shape(entrant.launch.threads),
+                blocks=as_shape(entrant.launch.blocks),
+                arguments=tuple(each.argument for each in bound),
+                dimensions=len(extents(request.n, "n")),
+                shared_bytes=entrant.launch.shared_bytes,
+                cooperative=request.cooperative,
+            )
+            for entrant, bound in zip(self.entrants, self.bindings, strict=True)
+        )
+        self._worker.assign(Job(tuple(setups), request.cold, self._worker.handle))
+
+    def _guess(self) -> None:
+        """Take the first guess under which the suggestion runs and changes something."""
+        options = guesses(self._needs, len(extents(self.request.n, "n")))
+        # A wrong guess can crash, which only a worker process can afford.
+        for guess in options if self._worker.is_isolated else options[:1]:
+            self._assign(guess)
+            self._check(0)
+            if 0 in self.outcomes and self.outcomes[0].changed:
+                if per_block := self._written_per_block():
+                    self._assign(
+                        [
+                            as_partial_sums(text) if at in per_block else text
+                            for at, text in enumerate(guess)
+                        ]
+                    )
+                return
+            if 0 in self.failures and self.failures[0].status in ("timeout", "refused"):
+                break
+        if guess != options[0]:
+            self._assign(options[0])
+
+    def _written_per_block(self) -> set[int]:
+        """The buffers that get one value a block, at two launches with different grids."""
+        grids = {_total_blocks(entrant): at for at, entrant in enumerate(self.entrants)}
+        first = _total_blocks(self.entrants[0])
+        other = min(grids.keys() - {first}, key=lambda blocks: abs(blocks - first), default=None)
+        if other is None:
+            return set()
+        try:
+            found = self._with_length(self.outcomes[0].changed, first)
+            if found:
+                self._worker.call("check", grids[other])
+            return self._with_length(found, other)
+        except TrialFailedError:
+            return set()
+
+    def _with_length(self, positions: frozenset[int] | set[int], length: int) -> set[int]:
+        return {at for at in positions if self._worker.call("is_changed_up_to", at, length)}
+
+    def _check(self, index: int) -> None:
+        try:
+            outcome = self._worker.call("check", index)
+            if wrong := self.judge.against_reference(index, outcome):
+                self.failures[index] = TrialFailedError("differs", wrong)
+            self.outcomes[index] = outcome
+        except TrialFailedError as failure:
+            self.failures[index] = failure
+
+    def _vote(self) -> None:
+        if self.judge.basis != "majority":
+            return
+        voters = {at: self.outcomes[at] for at in self.sound if at not in self._bystanders}
+        differing = self.judge.outside_majority(voters)
+        majority = [at for at in voters if at not in differing]
+        for bystander in self._bystanders.intersection(self.sound) if majority else ():
+            pair = {at: self.outcomes[at] for at in (majority[0], bystander)}
+            if wrong := self.judge.between(pair):
+                differing[bystander] = wrong
+        for index, wrong in differing.items():
+            self.failures[index] = TrialFailedError("differs", wrong)
+
+    def _time(self, progress: Progress) -> None:
+        leader = self.sound[0]
+        self.restored = self.changed
+        try:
+            self.copies = self._worker.call("copies", leader, self.changed)
+            if self._may_probe(leader) and self._worker.call(
+                "only_overwrites", leader, self.outcomes[leader]
+            ):
+                self.restored -= self.outcomes[leader].changed
+        except TrialFailedError:
+            pass  # A kernel that faults on other contents surely reads them.
+
+        def sample(index: int) -> float | None:
+            progress("timing", max(map(len, self.race.samples.values()), default=0), MAX_ROUNDS)
+            try:
+                duration_us: float = self._worker.call("sample", index, self.restored)
+            except TrialFailedError as failure:
+                self.failures[index] = failure
+                return None
+            return duration_us
+
+        warm = time.monotonic() + _WARM_UP_SECONDS
+        while sample(leader) and time.monotonic() < warm:
+            pass
+        self.race = Race(self.sound, 0, self._bystanders)
+        self.stopped = self.race.run(sample, self.request.budget_seconds)
+
+    def _may_probe(self, index: int) -> bool:
+        """Whether to look for outputs that need no restoring, so that launches run back to back.
+
+        The test fills them with other values. That is safe with floats, which are not indices.
+        """
+        outcome = self.outcomes[index]
+        arguments = [self.bindings[index][position].argument for position in outcome.changed]
+        return (
+            self._worker.is_isolated
+            and not (self._device.is_cpu or self.request.cold)
+            and min(each.first_us for each in self.outcomes.values()) < _PROBE_BELOW_US
+            and bool(arguments)
+            and all(
+                isinstance(each, Generated | Stored) and each.dtype.kind in "fc"
+                for each in arguments
+            )
+        )
+
+    def _salvage(self) -> None:
+        """Judge what has run with no more launches."""
+        if not self.race.samples:
+            voters = {at: self.outcomes[at] for at in self.sound if at not in self._bystanders}
+            groups = self.judge.identical(voters) if self.judge.basis == "majority" else [[*voters]]
+            majority = groups[0] if groups and 2 * len(groups[0]) > len(voters) else []
+            for index in voters.keys() - set(majority):
+                self.failures[index] = TrialFailedError(
+                    "differs", "not in every bit, and there was no time to compare with a tolerance"
+                )
+            self.race = Race(majority, 0, ())
+        if not all(self.race.samples.values()):
+            self.race.samples = {at: [self.outcomes[at].first_us] for at in self.race.samples}
+        self.stopped = "interrupted"
+
+
+def _total_blocks(entrant: Entrant) -> int:
+    return math.prod(as_shape(entrant.launch.blocks))

@@ -1,0 +1,136 @@
+"""From an experiment's raw outcomes to its trials, its winner and its warnings."""
+
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+from launchcfg.model.integers import as_shape, format_extents
+from launchcfg.model.launch import Launch
+from launchcfg.residency.calculator import compute_occupancy
+from launchcfg.tuning.entrants import Entrant
+from launchcfg.tuning.experiment import Experiment
+from launchcfg.tuning.race import median_interval
+from launchcfg.tuning.results import Trial
+
+_MOST_NAMED_SIZES = 8
+
+
+def trials_of(
+    experiment: Experiment, entrants: Sequence[Entrant], suggested: Launch[Any]
+) -> list[tuple[Entrant, Trial]]:
+    """By block size. An entrant that Ctrl-C came before has none."""
+    indexes = {entrant.launch: index for index, entrant in enumerate(experiment.entrants)}
+    yardstick = experiment.race.samples.get(indexes.get(suggested, -1))
+    trials = []
+    for entrant in sorted(entrants, key=lambda each: _order(each.launch)):
+        index = indexes.get(entrant.launch, -1)
+        fields = _prediction(entrant)
+        if outcome := experiment.outcomes.get(index):
+            fields["first_us"] = _rounded(outcome.first_us)
+        if entrant.refusal is not None:
+            fields.update(status="refused", reason=entrant.refusal)
+        elif failure := experiment.failures.get(index):
+            fields.update(status=failure.status, reason=failure.reason)
+        elif samples := experiment.race.samples.get(index):
+            fields.update(_statistics(samples, yardstick), status="ok")
+        else:
+            continue
+        trials.append((entrant, Trial(launch=entrant.launch, **fields)))
+    return trials
+
+
+def winners(experiment: Experiment) -> list[Launch[Any]]:
+    """The best launch and then its ties, or none."""
+    winner = experiment.race.winner()
+    if winner is None or _did_nothing(experiment):
+        return []
+    ties = [index for index in experiment.race.contenders() if index != winner]
+    return [experiment.entrants[index].launch for index in (winner, *ties)]
+
+
+def warnings_of(experiment: Experiment, trials: Sequence[Trial], has_winner: bool) -> list[str]:
+    found = [] if has_winner else [_why_no_winner(experiment, trials)]
+    differing = [trial for trial in trials if trial.status == "differs"]
+    if has_winner and differing and experiment.judge.basis == "majority":
+        found.append(
+            f"the results at {_sizes(differing)} threads DIFFER from those of the majority, and "
+            "with no reference nothing says that the majority is right: give expected values or a "
+            "check, or name the sizes that the kernel is written for"
+        )
+    if has_winner and not experiment.changed:
+        found.append("the kernel changed no buffer, so it may have skipped its work")
+    if has_winner and 0 in experiment.failures:
+        found.append(
+            f"the suggested launch fails ({experiment.failures[0].status}): tell `suggest` the "
+            "sizes that the kernel is right for"
+        )
+    if experiment.stopped == "interrupted":
+        samples = max(map(len, experiment.race.samples.values()), default=0)
+        single = ", and each time is that of a single first launch" if samples == 1 else ""
+        found.append(f"interrupted: these are the trials so far{single}")
+    return found
+
+
+def _did_nothing(experiment: Experiment) -> bool:
+    """Whether the sound launches changed nothing, when the arguments or the majority may be why."""
+    if experiment.changed:
+        return False
+    others_did = any(outcome.changed for outcome in experiment.outcomes.values())
+    return experiment.request.args is None or (others_did and experiment.judge.basis == "majority")
+
+
+def _why_no_winner(experiment: Experiment, trials: Sequence[Trial]) -> str:
+    statuses = {trial.status for trial in trials}
+    guessed = experiment.request.args is None
+    if "ok" in statuses and "differs" in statuses:
+        return "most sizes changed no buffer, so their agreement proves nothing: give a check"
+    if "ok" in statuses:
+        return "nothing was measured: under the guessed arguments the kernel changed no buffer"
+    if "differs" in statuses and experiment.judge.basis == "majority":
+        return (
+            "the results DIFFER between sizes, and no majority agrees: give expected values or a "
+            "check, compare a buffer by its sum or skip it, or name the sizes that the kernel is "
+            "written for"
+        )
+    if "differs" in statuses:
+        return "no size gave the expected results"
+    doubt = ": the guessed arguments may be wrong, or it may need dynamic shared memory"
+    return "no size ran soundly" + (doubt if guessed and statuses != {"refused"} else "")
+
+
+def _sizes(trials: Sequence[Trial]) -> str:
+    sizes = list(dict.fromkeys(format_extents(trial.threads) for trial in trials))
+    more = len(sizes) - _MOST_NAMED_SIZES
+    return ", ".join(sizes[:_MOST_NAMED_SIZES]) + (f" and {more} more" if more > 0 else "")
+
+
+def _order(launch: Launch[Any]) -> tuple[int, ...]:
+    x, y, z = as_shape(launch.threads)
+    return x * y * z, x, y, *as_shape(launch.blocks)[::-1]
+
+
+def _prediction(entrant: Entrant) -> dict[str, Any]:
+    launch = entrant.launch
+    if launch.device.target is None or entrant.refusal is not None:
+        return {}
+    threads = _order(launch)[0]
+    occupancy = compute_occupancy(entrant.kernel, launch.device, threads, launch.shared_bytes)
+    return {"occupancy": occupancy.fraction, "limiters": occupancy.limiters}
+
+
+def _statistics(samples: Sequence[float], yardstick: Sequence[float] | None) -> dict[str, Any]:
+    median, mean = statistics.median(samples), statistics.fmean(samples)
+    return {
+        "median_us": _rounded(median),
+        "mean_us": _rounded(mean),
+        "min_us": _rounded(min(samples)),
+        "variation": _rounded(statistics.stdev(samples) / mean) if len(samples) > 1 else None,
+        "interval_us": tuple(map(_rounded, median_interval(samples))),
+        "speedup": _rounded(statistics.median(yardstick) / median) if yardstick else None,
+        "samples_us": tuple(map(_rounded, samples)),
+    }
+
+
+def _rounded(value: float) -> float:
+    """No timer gives more digits, and they would double the size of a saved result."""
+    return float(f"{value:.6g}")

@@ -1,0 +1,102 @@
+"""Which launch to time next, when to stop and who won. This sees only numbers."""
+
+import random
+import statistics
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Literal
+
+CONFIDENCE = 0.95
+
+# The least that can give a 95% interval for a median.
+_INTERVAL_SAMPLES = 6
+
+_MIN_ROUNDS = 3
+_CONFIDENT_ROUNDS = 7
+MAX_ROUNDS = 40
+_CONFIDENT_WIDTH = 0.005
+
+# How far apart two intervals must be for one launch to be clearly slower, by the number of samples.
+# The last also keeps a real but trifling gain from displacing the suggestion.
+_MARGINS = {1: 3.0, 2: 1.5, 3: 1.1, 4: 1.05, 5: 1.03}
+_SETTLED_MARGIN = 1.003
+
+
+@cache
+def _rank(count: int) -> int:
+    """How many samples at each end lie outside the median's interval, by the sign test."""
+    if count < _INTERVAL_SAMPLES:
+        return 0
+    from scipy.special import bdtr
+
+    return sum(int(bdtr(rank, count, 0.5) <= (1 - CONFIDENCE) / 2) for rank in range(1, count // 2))
+
+
+def median_interval(samples: Sequence[float]) -> tuple[float, float]:
+    """It assumes nothing of the distribution, so that a stray slow sample does not widen it."""
+    ordered = sorted(samples)
+    rank = _rank(len(ordered))
+    return ordered[rank], ordered[-1 - rank]
+
+
+def is_clearly_slower(samples: Sequence[float], other: Sequence[float]) -> bool:
+    margin = _MARGINS.get(min(len(samples), len(other)), _SETTLED_MARGIN)
+    return median_interval(samples)[0] > margin * median_interval(other)[1]
+
+
+class Race:
+    """Times the entrants in turns, so that drift in the device's speed hits them all alike."""
+
+    def __init__(self, entrants: Iterable[int], favourite: int, bystanders: Iterable[int]) -> None:
+        """The favourite wins any tie. Bystanders are timed for comparison, and cannot win."""
+        self._favourite = favourite
+        self._bystanders = set(bystanders)
+        self.samples: dict[int, list[float]] = {entrant: [] for entrant in entrants}
+
+    def run(
+        self,
+        sample: Callable[[int], float | None],
+        budget_seconds: float,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> Literal["confident", "budget", "rounds"]:
+        """`sample` gives one time, or `None` if the entrant has failed."""
+        deadline = clock() + budget_seconds
+        shuffler = random.Random(0)
+        running = list(self.samples)
+        for finished in range(MAX_ROUNDS):
+            if finished >= _CONFIDENT_ROUNDS and self._is_confident(running):
+                return "confident"
+            if finished >= _MIN_ROUNDS and clock() > deadline:
+                return "budget"
+            for entrant in shuffler.sample(running, len(running)):
+                if (duration := sample(entrant)) is None:
+                    del self.samples[entrant]
+                else:
+                    self.samples[entrant].append(duration)
+            running = self.contenders()
+            if finished + 1 < _CONFIDENT_ROUNDS:
+                # Every gain is stated against these, so their medians must be good too.
+                yardsticks = {self._favourite, *self._bystanders} & self.samples.keys()
+                running += sorted(yardsticks - set(running))
+        return "rounds"
+
+    def contenders(self) -> list[int]:
+        """Those not clearly slower than the fastest, fastest first."""
+        timed = {
+            entrant: samples
+            for entrant, samples in self.samples.items()
+            if samples and entrant not in self._bystanders
+        }
+        ranked = sorted(timed, key=lambda entrant: statistics.median(timed[entrant]))
+        return [each for each in ranked if not is_clearly_slower(timed[each], timed[ranked[0]])]
+
+    def winner(self) -> int | None:
+        contenders = self.contenders()
+        return self._favourite if self._favourite in contenders else next(iter(contenders), None)
+
+    def _is_confident(self, running: list[int]) -> bool:
+        intervals = [median_interval(self.samples[entrant]) for entrant in running]
+        return len(running) < 2 or all(
+            high <= low * (1 + _CONFIDENT_WIDTH) for low, high in intervals
+        )
