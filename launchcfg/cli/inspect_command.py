@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from launchcfg.cli.choosing import named_device
 from launchcfg.cli.listing import Listing, add_listing_arguments, listing_of
@@ -12,6 +11,7 @@ from launchcfg.model.errors import InputError
 from launchcfg.reports import phrases
 from launchcfg.reports.build_names import distinct_names
 from launchcfg.reports.kernel_list import NamedBuild, list_footer, list_text
+from launchcfg.reports.kernel_records import kernels_csv, kernels_document
 from launchcfg.reports.terminal import labelled, printable
 from launchcfg.sizing.survey import Surveyed
 
@@ -50,10 +50,9 @@ def run(args: argparse.Namespace) -> int:
     names = distinct_names([build.kernel for build in listing.builds])
     builds = _ordered(list(zip(names, listing.builds, strict=True)), args.sort, args.reverse)
     if args.json:
-        print(_document(listing, builds, device))
+        fields = {"file": listing.label, "device": device, "problems": listing.problems}
+        print(kernels_document(fields, (build for _, build in builds)))
     elif args.csv:
-        from launchcfg.reports.kernel_records import kernels_csv
-
         sys.stdout.write(kernels_csv(build for _, build in builds))
     else:
         print(_text(listing, builds, device))
@@ -76,19 +75,6 @@ def _ordered(builds: list[NamedBuild], order: str | None, reverse: bool) -> list
 
         builds.sort(key=rank)
     return builds
-
-
-def _document(listing: Listing, builds: list[NamedBuild], device: Device | None) -> str:
-    from launchcfg.reports.documents import document
-    from launchcfg.reports.kernel_records import kernel_records
-
-    fields: dict[str, Any] = {
-        "file": listing.label,
-        "device": device,
-        "kernels": kernel_records(build for _, build in builds),
-        "problems": listing.problems,
-    }
-    return document("inspect", fields)
 
 
 def _text(listing: Listing, builds: list[NamedBuild], device: Device | None) -> str:

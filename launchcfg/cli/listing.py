@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -78,7 +79,10 @@ def _compiled_to_order(
     source: str | bytes, device: Device | None, patterns: Sequence[str], options: tuple[str, ...]
 ) -> list[Kernel] | None:
     """Source built with the flags, and the template instances that are named. Else `None`."""
-    instances = [pattern for pattern in patterns if pattern.endswith(">")]
+    # In `k<float*>` the star is a pointer's, and in `k<*>` or `*<4>` it is a wildcard.
+    instances = [
+        each for each in patterns if each.endswith(">") and not re.search(r"(^|[<,] *)\*", each)
+    ]
     if device is None or not (options or instances):
         return None
     # With no name wanted, only source text comes back, and a large library is soon passed over.

@@ -74,8 +74,11 @@ def _occupancy(build: Surveyed) -> list[tuple[str, str]]:
     occupancy = build.occupancy
     if occupancy is None or not occupancy.blocks:
         return []
-    summary = f"{phrases.occupancy_summary(occupancy)}, at {occupancy.threads} threads"
-    entries = [("device", phrases.device_title(occupancy.device)), ("best occupancy", summary)]
+    entries = [
+        ("device", phrases.device_title(occupancy.device)),
+        ("best block", f"{occupancy.threads} threads"),
+        ("occupancy", phrases.occupancy_summary(occupancy)),
+    ]
     if occupancy.unknown:
         unknown = ", ".join(occupancy.unknown).replace("_", " ")
         entries.append(("unknown", f"{unknown}: taken not to limit"))

@@ -1,13 +1,16 @@
 """A file's kernels as records, for JSON and CSV."""
 
+import json
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any
 
 from launchcfg.binaries.names import demangle
 from launchcfg.model.integers import format_extents
+from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import Occupancy
 from launchcfg.reports.csv_text import csv_text
-from launchcfg.reports.documents import public_fields
+from launchcfg.reports.documents import document, public_fields
 from launchcfg.sizing.survey import Surveyed
 
 _KERNEL_COLUMNS = (
@@ -30,26 +33,43 @@ _KERNEL_COLUMNS = (
 _OCCUPANCY_COLUMNS = ("device", "threads", "blocks", "occupancy", "limiters")
 _OCCUPANCY_FIELDS = ("threads", "blocks", "waves", "fraction", "limiters", "unknown", "reason")
 
+_encode = json.JSONEncoder(default=public_fields, allow_nan=False).encode
 
-def kernel_records(builds: Iterable[Surveyed]) -> list[dict[str, Any]]:
-    """Each kernel's fields, with its demangled name and its occupancy at the best block."""
-    # A library's builds share few parameters and occupancies, so each is converted once.
-    converted: dict[int, dict[str, Any]] = {}
+
+def kernels_document(fields: dict[str, Any], builds: Iterable[Surveyed]) -> str:
+    """`fields`, and under `kernels` each build with its demangled name and best occupancy.
+
+    A library's builds repeat a few hundred names, figures and parameter lists. Encoding each of
+    those once is several times faster than encoding every build.
+    """
+    figure_names = [name for name in public_fields(Kernel()) if name not in ("name", "parameters")]
+    figures_of = attrgetter(*figure_names)
+    names: dict[str | None, str] = {}
+    figures: dict[object, str] = {}
+    parameters: dict[object, str] = {}
     records = []
     for kernel, occupancy, obstacle in builds:
-        record = public_fields(kernel)
-        if kernel.parameters:
-            record["parameters"] = [
-                converted.get(id(each)) or converted.setdefault(id(each), public_fields(each))
-                for each in kernel.parameters
-            ]
-        if occupancy is not None and id(occupancy) not in converted:
-            converted[id(occupancy)] = occupancy_record(occupancy)
-        record["demangled_name"] = kernel.name and demangle(kernel.name)
-        record["occupancy"] = converted.get(id(occupancy))
-        record["no_occupancy_reason"] = obstacle
-        records.append(record)
-    return records
+        name = kernel.name
+        if name not in names:
+            names[name] = _members(name=name, demangled_name=name and demangle(name))
+        key = (figures_of(kernel), id(occupancy), obstacle)
+        if key not in figures:
+            figures[key] = _members(
+                **dict(zip(figure_names, key[0], strict=True)),
+                occupancy=occupancy_record(occupancy) if occupancy else None,
+                no_occupancy_reason=obstacle,
+            )
+        # Readers share equal parameters, and hashing one by value would cost as much as encoding.
+        layout = kernel.parameters and tuple(map(id, kernel.parameters))
+        if layout not in parameters:
+            parameters[layout] = _members(parameters=kernel.parameters)
+        records.append(f"{{{names[name]}, {figures[key]}, {parameters[layout]}}}")
+    return f'{document("inspect", fields)[:-1]}, "kernels": [{", ".join(records)}]}}'
+
+
+def _members(**values: Any) -> str:
+    """A JSON object without its braces."""
+    return _encode(values)[1:-1]
 
 
 def occupancy_record(occupancy: Occupancy) -> dict[str, Any]:
