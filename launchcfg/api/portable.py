@@ -1,7 +1,7 @@
 """A kernel whose build depends on the device."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from launchcfg.catalog.compatibility import fit
 from launchcfg.model.code import Source
@@ -65,10 +65,14 @@ class PortableKernel:
 
 def mismatch(name: str | None, forms: tuple[Kernel | Source, ...], device: Device) -> InputError:
     """The error for a kernel that has no form which the device can run."""
+    if forms and all(isinstance(form, Source) for form in forms):
+        from launchcfg.compilers.compiling import why_not_compilable
+
+        return InputError(why_not_compilable(cast(Source, forms[0]), device))
     built_for = dict.fromkeys(
         ":".join((form.target or "an unknown target", *form.features))
         if isinstance(form, Kernel)
-        else f"{form.target} ({form.language})"
+        else f"{form.target or 'any target'} ({form.language})"
         for form in forms
     )
     runs = ":".join((device.target, *device.features)) if device.target else "OpenCL source"

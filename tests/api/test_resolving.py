@@ -78,6 +78,11 @@ def test_a_kernel_for_another_device_names_both(kernel, device, target):
         occupancy(kernel, 256, device=device)
 
 
+def test_source_for_another_vendor_names_its_language():
+    with pytest.raises(InputError, match="HIP source, which compiles for AMD GPUs, not for H100"):
+        suggest(ROOT / "examples" / "vcopy.hip", 1000, device="h100")
+
+
 def test_occupancy_checks_a_shape_axis_by_axis():
     kernel = Kernel(target="sm_90")
     assert occupancy(kernel, (16, 16)) == occupancy(kernel, 256)
