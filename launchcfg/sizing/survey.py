@@ -67,7 +67,7 @@ def _rate(
     if kernel.target is None and kernel.scalar_registers is not None and device.vendor != "amd":
         return None, f"the figures are for an AMD GPU, which {device.name} is not"
     if options.threads is not None:
-        tried = [_at(kernel, device, size, options) for size in options.threads]
+        tried = [occupancy_at(kernel, device, size, options) for size in options.threads]
         return max(tried, key=lambda each: (each.fraction, each.threads)), None
 
     def shared_for(threads: int) -> int:
@@ -77,10 +77,11 @@ def _rate(
         return classic_configuration(kernel, device, shared_for, None).occupancy, None
     except NoLegalLaunchError:
         smallest = kernel.required_threads or wave_size_of(kernel, device)
-        return _at(kernel, device, smallest, options), None
+        return occupancy_at(kernel, device, smallest, options), None
 
 
-def _at(kernel: Kernel, device: Device, size: BlockSize, options: Options) -> Occupancy:
+def occupancy_at(kernel: Kernel, device: Device, size: BlockSize, options: Options) -> Occupancy:
+    """At a thread count, or at a shape, whose axes are checked too."""
     threads = size if isinstance(size, int) else math.prod(size)
     shared_bytes = options.shared_for(threads, kernel.dynamic_shared_bytes)
     result = compute_occupancy(kernel, device, threads, shared_bytes)
