@@ -60,7 +60,7 @@ def kernels_document(fields: dict[str, Any], builds: Iterable[Surveyed]) -> str:
                 no_occupancy_reason=obstacle,
             )
         # Readers share equal parameters, and hashing one by value would cost as much as encoding.
-        layout = kernel.parameters and tuple(map(id, kernel.parameters))
+        layout = None if kernel.parameters is None else tuple(map(id, kernel.parameters))
         if layout not in parameters:
             parameters[layout] = _members(parameters=kernel.parameters)
         records.append(f"{{{names[name]}, {figures[key]}, {parameters[layout]}}}")
