@@ -1,5 +1,9 @@
-// Sums n floats into one partial sum a work-group. The tree needs a power-of-two size and one
-// float of local memory a work-item.
+/* Sums n floats into one partial sum a work-group. The tree needs a power-of-two size and one
+   float of local memory a work-item.
+
+   launchcfg sweep examples/reduce.cl -n 2^20 --arg 'f32[n]=random' \
+       --arg 'f32[blocks]:sum' --arg i32=n --arg 'shared[4*threads]'
+*/
 
 __kernel void reduce(__global const float* in, __global float* partial, int n,
                      __local float* sums)

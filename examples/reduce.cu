@@ -1,5 +1,9 @@
-// Sums n floats into one partial sum a block. The tree needs a power-of-two block and one float
-// of dynamic shared memory a thread.
+/* Sums n floats into one partial sum a block. The tree needs a power-of-two block and one float
+   of dynamic shared memory a thread.
+
+   launchcfg sweep examples/reduce.cu -n 2^20 --arg 'f32[n]=random' \
+       --arg 'f32[blocks]:sum' --arg i32=n --shared '4*threads'
+*/
 
 extern "C" __global__ void reduce(const float* in, float* partial, int n)
 {

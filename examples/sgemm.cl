@@ -1,4 +1,8 @@
-// C = A B for row-major matrices, one element of C a work-item, with no tiling.
+/* C = A B for row-major matrices, one element of C a work-item, with no tiling.
+
+   launchcfg sweep examples/sgemm.cl -n 512x512 --arg 'f32[ny*256]=random' \
+       --arg 'f32[256*nx]=random' --arg 'f32[n]' --arg i32=nx --arg i32=ny --arg i32=256
+*/
 
 __kernel void sgemm(__global const float* a, __global const float* b, __global float* c,
                     int columns, int rows, int depth)

@@ -1,4 +1,8 @@
-// C = A B for row-major matrices, one element of C a thread, with no tiling.
+/* C = A B for row-major matrices, one element of C a thread, with no tiling.
+
+   launchcfg sweep examples/sgemm.cu -n 512x512 --arg 'f32[ny*256]=random' \
+       --arg 'f32[256*nx]=random' --arg 'f32[n]' --arg i32=nx --arg i32=ny --arg i32=256
+*/
 
 extern "C" __global__ void sgemm(const float* a, const float* b, float* c,
                                  int columns, int rows, int depth)

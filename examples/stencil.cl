@@ -1,4 +1,8 @@
-// Averages each pixel with its four neighbours. The border is copied.
+/* Averages each pixel with its four neighbours. The border is copied.
+
+   launchcfg sweep examples/stencil.cl -n 1920x1080 --arg 'f32[n]=random' --arg 'f32[n]' \
+       --arg i32=nx --arg i32=ny
+*/
 
 __kernel void stencil(__global const float* in, __global float* out, int width, int height)
 {

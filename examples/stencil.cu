@@ -1,4 +1,8 @@
-// Averages each pixel with its four neighbours. The border is copied.
+/* Averages each pixel with its four neighbours. The border is copied.
+
+   launchcfg sweep examples/stencil.cu -n 1920x1080 --arg 'f32[n]=random' --arg 'f32[n]' \
+       --arg i32=nx --arg i32=ny
+*/
 
 extern "C" __global__ void stencil(const float* in, float* out, int width, int height)
 {

@@ -1,4 +1,7 @@
-// Copies n floats, one a thread.
+/* Copies n floats, one a thread.
+
+   launchcfg sweep examples/vcopy.cu --arg 'f32[n]=random' --arg 'f32[n]' --arg i32=n
+*/
 
 extern "C" __global__ void vcopy(const float* in, float* out, int n)
 {

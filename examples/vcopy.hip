@@ -1,4 +1,7 @@
-// Copies n floats, one a thread.
+/* Copies n floats, one a thread.
+
+   launchcfg sweep examples/vcopy.hip --arg 'f32[n]=random' --arg 'f32[n]' --arg i32=n
+*/
 
 #include <hip/hip_runtime.h>
 

@@ -43,7 +43,8 @@ class Job:
 
     def preprocessor_flags(self) -> list[str]:
         """`-D`, `-U` and `-I` as plain words, which every compiler takes."""
-        return plain_macros(self.flags) + [self.include_flag(each) for each in self.flags.folders]
+        macros = [word for word in self.flags.macros if _PLAIN_WORD.fullmatch(word)]
+        return macros + [self.include_flag(folder) for folder in self.flags.folders]
 
     def include_flag(self, folder: str | Path) -> str:
         if _PLAIN_WORD.fullmatch(str(folder)):
@@ -124,7 +125,7 @@ def laid_out(source: Source, target: str, timeout_seconds: float) -> Iterator[Jo
             nest = folder.joinpath(*"_" * len(home.parts if home else ()))
             nest.mkdir(parents=True, exist_ok=True)
             file = nest / f"kernel{_SUFFIXES[source.language]}"
-            file.write_bytes(prepared_content(source, flags))
+            file.write_bytes(_prepared_content(source, flags))
         except OSError as error:
             raise DeviceUnavailableError(
                 f"compiling needs a temporary folder (set TMPDIR): {error}"
@@ -137,12 +138,7 @@ def plain_text(content: bytes) -> bytes:
     return (decode_text(memoryview(content)) or "").encode()
 
 
-def plain_macros(flags: Flags) -> list[str]:
-    """The `-D` and `-U` flags that survive any command line. `prepared_content` has the rest."""
-    return [word for word in flags.macros if _PLAIN_WORD.fullmatch(word)]
-
-
-def prepared_content(source: Source, flags: Flags) -> bytes:
+def _prepared_content(source: Source, flags: Flags) -> bytes:
     """What a compiler is given: the source, with its own name and line numbers for messages."""
     if source.language == "spirv":
         return source.content

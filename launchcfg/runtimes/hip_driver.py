@@ -1,6 +1,7 @@
 """AMD's HIP runtime through hip-python: loading it, checking calls and choosing the device."""
 
 import ctypes
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -26,9 +27,11 @@ def device_count() -> int:
     hip = driver()
     try:
         status, count = hip.hipGetDeviceCount()
-    except RuntimeError:
+    except RuntimeError as error:
+        # hip-python ends its message with the loader's, as the repr of bytes.
+        reason = re.sub(r".*: b['\"](.*)['\"]$", r"\1", str(error))
         raise DeviceUnavailableError(
-            "AMD's HIP runtime (libamdhip64.so) was not found: install ROCm 6.0 or later, and set "
+            f"AMD's HIP runtime does not load ({reason}): install ROCm 6.0 or later, and set "
             "ROCM_PATH if it is not in /opt/rocm"
         ) from None
     if status == hip.hipError_t.hipErrorNoDevice or (not status and count == 0):

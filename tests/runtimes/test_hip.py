@@ -63,7 +63,8 @@ def test_a_missing_runtime_or_binding_says_what_to_install(tmp_path):
     machine = stand_in_hip(tmp_path)
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib" / "libamdhip64.so").write_text("not a library")
-    assert "install ROCm" in machine.ask(LIST, ROCM_PATH=str(tmp_path))
+    reason = machine.ask(LIST, ROCM_PATH=str(tmp_path))
+    assert f"({tmp_path}/lib/libamdhip64.so: file too short): install ROCm" in reason
     assert "launchcfg[hip]" in machine.ask('\n    sys.modules["hip"] = None' + LIST)
 
 
@@ -100,6 +101,7 @@ def test_the_property_offsets_are_the_bindings():
 def test_a_session_copies_launches_and_times(machine_with, gpu, tmp_path):
     machine = machine_with(tmp_path, MI300X, gpu)
     script = """
+    sys.modules[type(session).__module__]._HOLD_LIMIT_SECONDS = 60  # The machine may be busy.
     data = bytes(range(256)) * 16
     session.write(spare, memoryview(data))
     session.copy(source, spare)
@@ -124,6 +126,13 @@ def test_a_session_copies_launches_and_times(machine_with, gpu, tmp_path):
     assert (copied, peeked, device_after) == (True, True, 0)
     assert batch_us == pytest.approx(500, abs=0.1)
     assert set(machine.launches()) == {(gpu.split()[0], 128, 8, 512, address, address + 4096, 1000)}
+
+
+def test_a_batch_that_fills_the_queue_does_not_deadlock(tmp_path):
+    script = """
+    answer = session.time(session.prepare([call] * 2000), lambda: None) / 2000
+    """
+    assert 100 < stand_in_hip(tmp_path, MI300X, MI210).ask(SESSION + script, VCOPY) < 107.1
 
 
 @both

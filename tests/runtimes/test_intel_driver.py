@@ -3,6 +3,7 @@
 Kernels do not execute there, and every duration is zero.
 """
 
+import json
 import os
 from pathlib import Path
 
@@ -117,3 +118,14 @@ def test_launches_from_source_and_spirv_are_accepted(gpu, machine):
     """
     limit = GPUS[gpu][1][2]
     assert machine.ask(script, limit, EXAMPLES / "vcopy.cl", SPIRV) == [0, 0, "refused"] * 2
+
+
+def test_zero_durations_are_refused_as_timings(gpu, machine):
+    path = EXAMPLES / "vcopy.cl" if gpu == "UHD 630" else SPIRV
+    process = machine.launchcfg("sweep", path, "-n", 4096, "-d", "opencl:0", "--json")
+    result = json.loads(process.stdout)
+    assert (process.returncode, result["best"]) == (1, None)
+    assert result["trials"][-1]["threads"] == GPUS[gpu][1][2]
+    for trial in result["trials"]:
+        assert (trial["status"], trial["median_us"]) == ("refused", None)
+        assert "duration of zero" in trial["reason"]

@@ -53,7 +53,9 @@ def stand_in_hip(folder, *gpus, basic=False):
 
 
 def real_hip(folder, *gpus):
-    return _machine(folder, gpus, ROCM_PATH=str(ROCM), LD_PRELOAD=str(_hsa_stand_in()))
+    # conda's build needs conda's libstdc++, and NumPy would load the system's first.
+    first = f"{_hsa_stand_in()}:{ROCM}/lib/libstdc++.so.6"
+    return _machine(folder, gpus, ROCM_PATH=str(ROCM), LD_PRELOAD=first)
 
 
 def _machine(folder, gpus, **variables):

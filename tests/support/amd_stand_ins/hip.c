@@ -5,6 +5,7 @@
 #define _GNU_SOURCE
 #include <elf.h>
 #include <stdbool.h>
+#include <unistd.h>
 
 #include "gpus.h"
 
@@ -21,7 +22,7 @@ enum {
     LAUNCH_FAILURE = 719,
 };
 enum { HOST_TO_DEVICE = 1, DEVICE_TO_HOST = 2, DEVICE_TO_DEVICE = 3 };
-enum { MAX_THREADS = 1024, MAX_SHARED_BYTES = 65536, MAX_ALLOCATIONS = 256 };
+enum { MAX_THREADS = 1024, MAX_SHARED_BYTES = 65536, MAX_ALLOCATIONS = 256, QUEUE_SIZE = 1024 };
 static const size_t MEMORY_BYTES = 1 << 30;
 
 // Devices
@@ -182,7 +183,7 @@ enum { HOST_LAUNCH_US = 7 };
 
 static double clock_us;
 static volatile uint32_t* gate;
-static uint32_t awaited;
+static uint32_t awaited, queued;
 
 static bool is_held(void) { return gate && *gate < awaited; }
 
@@ -220,6 +221,8 @@ int hipModuleLaunchKernel(Module* function, unsigned grid_x, unsigned grid_y, un
         return INVALID_VALUE;
     if (x * y * z > function->max_threads)
         return LAUNCH_FAILURE;
+    for (queued++; queued > QUEUE_SIZE && is_held();)
+        usleep(1000);
     run_vcopy(x, grid_x, shared_bytes, values);
     clock_us += vcopy_us(x * y * z) + (is_held() ? 0 : HOST_LAUNCH_US);
     return SUCCESS;
@@ -289,6 +292,7 @@ int hipStreamWaitValue32(void* stream, uint32_t* word, uint32_t value, unsigned 
         return INVALID_VALUE;
     gate = word;
     awaited = value;
+    queued = 0;
     return SUCCESS;
 }
 
