@@ -17,10 +17,11 @@ from pathlib import Path
 from launchcfg import kernels, load
 from launchcfg.binaries.elf import Elf
 from launchcfg.binaries.host_file import containers_in, elf_device_sections
-from launchcfg.binaries.names import short_name
+from launchcfg.binaries.names import demangle
 from launchcfg.binaries.region import region_of_file
 from tests.support.libraries import ROCSPARSE
 
+LAUNCHCFG = Path(sys.executable).with_name("launchcfg")
 DEVICE = "MI210"
 TARGET_HEAP_MB = 100
 TARGET_TIME_FRACTION = 0.1
@@ -42,6 +43,13 @@ def measure(*arguments):
     return json.loads(subprocess.check_output(command))
 
 
+def command_seconds(*words):
+    """A whole process, by the clock."""
+    started = time.perf_counter()
+    subprocess.run([LAUNCHCFG, *words], stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - started
+
+
 def hard_cases():
     """Names that cost the most to find, and an ordinary one."""
     builds = kernels(ROCSPARSE, device=DEVICE)
@@ -53,7 +61,7 @@ def hard_cases():
     return {
         "the middle kernel": single[len(single) // 2].name,
         "one of the fullest module": in_fullest,
-        "the same, demangled": short_name(in_fullest),
+        "the same, demangled": demangle(in_fullest),
         f"a template in {copies} modules": most_repeated,
     }
 
@@ -86,6 +94,11 @@ def main():
         fraction = seconds / listing_seconds
         print(f"  {label:28} {seconds:5.2f} s {fraction:6.1%} of listing {heap_mb:4.0f} MB of heap")
         missed |= fraction > TARGET_TIME_FRACTION or heap_mb > TARGET_HEAP_MB
+    name = cases["the middle kernel"]
+    one = command_seconds("suggest", ROCSPARSE, "-k", name, "-d", DEVICE, "-n", "1e6")
+    everything = command_seconds("inspect", ROCSPARSE)
+    print(f"launchcfg suggest {one:.2f} s, inspect {everything:.2f} s: {one / everything:.1%}")
+    missed |= one / everything > TARGET_TIME_FRACTION
     print("listing parts of it:")
     print_growth()
     return int(missed)

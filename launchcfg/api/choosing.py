@@ -99,10 +99,13 @@ def one_function(name: str, found: Found, repeat: int | None) -> list[Form]:
             )
         return [form for _, form in repeats[repeat - 1]]
 
+    # PTX can only be compared as whole modules, so builds decide where there are any.
+    deciding = Kernel if any(isinstance(form, Kernel) for _, form in found) else Source
     merged: dict[object, Form] = {}
     for group in repeats:
         for _, form in group:
-            if not _same_function(name, merged.setdefault(_build(form), form), form):
+            first = merged.setdefault(_build(form), form)
+            if isinstance(form, deciding) and not _same_function(name, first, form):
                 raise _repeated(name, repeats)
     return list(merged.values())
 

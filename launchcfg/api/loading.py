@@ -6,7 +6,7 @@ from collections.abc import Callable
 from launchcfg.api.choosing import KernelRequest, forms_by_name, grouped_by_container, one_function
 from launchcfg.api.device_lookup import DeviceLike, get_device
 from launchcfg.api.portable import PortableKernel, mismatch
-from launchcfg.binaries.contents import Contents
+from launchcfg.binaries.contents import Contents, Place
 from launchcfg.binaries.reading import Readable, read_contents
 from launchcfg.binaries.sources import entry_names
 from launchcfg.catalog.compatibility import fit
@@ -77,13 +77,11 @@ def list_builds(
         source, wants_target=targets.filter(), wants_name=wants_name, spare_ptx=False
     )
     if device is None:
-        found = contents.kernels
-        if contents.sources:
-            uncompiled = _needs_device(contents)
-            if not found:
-                raise InputError(uncompiled)
-            contents.problems.append(uncompiled)
-        return found, contents.problems
+        if uncompiled := _unserved_sources(contents):
+            if not contents.kernels:
+                raise InputError(_needs_device(uncompiled))
+            contents.problems.append(_needs_device(uncompiled))
+        return contents.kernels, contents.problems
 
     found = _preferred_builds(contents, device)
     found += _compiled_builds(contents, device, can_do_without=bool(found))
@@ -160,21 +158,29 @@ def _preferred_builds(contents: Contents, device: Device) -> list[Kernel]:
     return [kernel for key, rank, kernel in ranked if rank == best[key]]
 
 
+def _unserved_sources(contents: Contents) -> list[tuple[Place, Source]]:
+    """What lies loose beside its own builds, as in an Intel fat archive, is only their fallback."""
+    built = {
+        kernel.name
+        for kernel, place in zip(contents.kernels, contents.kernel_places, strict=True)
+        if place.container is None
+    }
+    return [
+        (place, source)
+        for place, source in zip(contents.source_places, contents.sources, strict=True)
+        if place.container is not None or not built.issuperset(entry_names(source) or [None])
+    ]
+
+
 def _compiled_builds(contents: Contents, device: Device, *, can_do_without: bool) -> list[Kernel]:
     if not contents.sources:
         return []
     from launchcfg.api.building import build_kernels, source_for
 
-    # What lies loose beside a build that runs, as in an Intel fat archive, is only its fallback.
-    served = {
-        kernel.name
-        for kernel, place in zip(contents.kernels, contents.kernel_places, strict=True)
-        if place.container is None
-    }
     found: list[Kernel] = []
-    for group in grouped_by_container(zip(contents.source_places, contents.sources, strict=True)):
+    for group in grouped_by_container(_unserved_sources(contents)):
         source = source_for([each for _, each in group], device)
-        if source is None or served.issuperset(entry_names(source) or [None]):
+        if source is None:
             continue
         try:
             found += build_kernels(source, device)
@@ -192,13 +198,12 @@ def _with_damage(error: InputError, contents: Contents) -> InputError:
     return InputError(f"{error}\nPart of it could not be read: {contents.problems[0]}")
 
 
-def _needs_device(contents: Contents) -> str:
-    languages = {"ptx": "PTX", "spirv": "SPIR-V"}
-    form = languages.get(contents.sources[0].language, "source")
-    where = contents.source_places[0].label
-    more = f" (and {len(contents.sources) - 1} more)" if len(contents.sources) > 1 else ""
+def _needs_device(uncompiled: list[tuple[Place, Source]]) -> str:
+    place, source = uncompiled[0]
+    form = {"ptx": "PTX", "spirv": "SPIR-V"}.get(source.language, "source")
+    more = f" (and {len(uncompiled) - 1} more)" if len(uncompiled) > 1 else ""
     return (
-        f"{where}{more} is {form}, which has no register counts until it is compiled: name a "
+        f"{place.label}{more} is {form}, which has no register counts until it is compiled: name a "
         "device, such as 'h100', 'MI300X' or 'Arc B580'"
     )
 

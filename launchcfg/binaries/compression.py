@@ -11,7 +11,7 @@ Method = Literal["zlib", "zstd", "lz4"]
 
 MAX_ENTRY_BYTES = 4 << 30
 # A file may expand to the allowance plus so many times its size. A bundle of 27 similar targets
-# reaches 50 to 1; zeros reach 1,000 to 1 under zlib and 30,000 to 1 under zstd.
+# reaches 55 to 1; zeros reach 1,000 to 1 under zlib and 30,000 to 1 under zstd.
 ALLOWANCE_BYTES = 256 << 20
 MAX_RATIO = 500
 

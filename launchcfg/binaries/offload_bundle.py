@@ -29,7 +29,16 @@ class BundleEntry(NamedTuple):
     size: int
 
 
-def bundle_entries(data: memoryview) -> list[BundleEntry]:
+def compiled_entries(data: memoryview) -> list[BundleEntry]:
+    """The device entries, less the SPIR-V that ROCm compiles for a GPU that has no build."""
+    entries = [entry for entry in _entries(data) if not entry.id.startswith("host-")]
+    compiled = [entry for entry in entries if "amdgcnspirv" not in entry.id]
+    if entries and not compiled:
+        raise InputError("only amdgcnspirv, which has no register counts: build for a gfx target")
+    return compiled
+
+
+def _entries(data: memoryview) -> list[BundleEntry]:
     """The entries that hold something. One that points outside the bundle is left to its reader."""
     (count,) = _COUNT.unpack(cut(data, len(MAGIC), _COUNT.size, "the bundle's header"))
     position = len(MAGIC) + _COUNT.size
@@ -51,7 +60,7 @@ def bundle_entries(data: memoryview) -> list[BundleEntry]:
 
 
 def bundle_size(data: memoryview) -> int:
-    ends = (entry.offset + entry.size for entry in bundle_entries(data))
+    ends = (entry.offset + entry.size for entry in _entries(data))
     return max((end for end in ends if len(MAGIC) < end <= len(data)), default=len(MAGIC))
 
 

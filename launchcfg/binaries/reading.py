@@ -32,8 +32,11 @@ from launchcfg.model.kernel import Kernel
 Readable = str | os.PathLike[str] | bytes | bytearray | memoryview
 Filter = Callable[[str], bool]
 
-# The deepest real case is 4: archive, object, compressed bundle, bundle, code object.
+# The deepest real case is 4: an archive, an object, a compressed bundle and the bundle in it.
 MAX_NESTING = 8
+
+# A folder can hold gigabytes in files that are each small.
+_MAPPED_IN_FOLDERS_FROM_BYTES = 256 << 10
 
 
 def read_contents(
@@ -136,7 +139,7 @@ class _Walk:
                 uncompiled.append(place)
                 continue
             with self.guard(place, may_be_foreign=True):
-                region = region_of_file(file_path)
+                region = region_of_file(file_path, _MAPPED_IN_FOLDERS_FROM_BYTES)
                 self._expander = Expander(len(region.data))
                 # The name never decides the format, only whether an unknown one is damage.
                 named_as_code = file_path.endswith((".cubin", ".fatbin", ".hsaco", ".zebin"))
@@ -310,13 +313,9 @@ class _Walk:
     def _bundle(self, region: Region, place: Place) -> None:
         self._containers += 1
         container = self._containers
-        for entry in offload_bundle.bundle_entries(region.data):
-            if entry.id.startswith("host-"):
-                continue
+        for entry in offload_bundle.compiled_entries(region.data):
             inner = place.inside(entry.id.rpartition("--")[2], container)
             with self.guard(inner):
-                if "spirv" in entry.id:
-                    raise InputError("SPIR-V for ROCm to compile, which has no register counts")
                 self._entry(region.part(entry.offset, entry.size, "the entry"), inner)
 
     def _fatbin(self, region: Region, place: Place) -> None:

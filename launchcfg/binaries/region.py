@@ -65,7 +65,7 @@ def region_of_bytes(content: bytes) -> Region:
     return Region(memoryview(content), lambda offset, size: content[offset : offset + size])
 
 
-def region_of_file(path: str) -> Region:
+def region_of_file(path: str, mapped_from_bytes: int = MAPPED_FROM_BYTES) -> Region:
     """Read or map a file. The mapping lasts only as long as the regions cut from it."""
     try:
         if stat.S_ISCHR(os.stat(path).st_mode):
@@ -74,7 +74,7 @@ def region_of_file(path: str) -> Region:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
                 return region_of_bytes(_drain(file.read))
-            if status.st_size < MAPPED_FROM_BYTES:
+            if status.st_size < mapped_from_bytes:
                 return region_of_bytes(file.read())
             import mmap
 

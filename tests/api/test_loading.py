@@ -104,7 +104,7 @@ def test_a_device_gets_the_build_that_its_runtime_would_load(path, device, build
         ("amd/plain.hipfb", "MI300X", r"built for .*gfx90a.* but MI300X runs gfx942"),
         ("amd/gfx906-v3.hsaco", "gfx906:xnack+", r"built for gfx906:sramecc\+:xnack-"),
         ("nvidia/zstd.fatbin", "T4", r"built for sm_80, sm_86, sm_90, sm_90 \(ptx\)"),
-        ("nvidia/vcopy.ptx", "MI300X", r"built for sm_80 \(ptx\)"),
+        ("nvidia/vcopy.ptx", "MI300X", r"PTX, which compiles for NVIDIA GPUs"),
         ("intel/xe-hpg.gen", "Arc B580", r"built for xe-hpg"),
     ],
 )

@@ -135,6 +135,10 @@ def test_a_bundle_entry_that_points_outside_costs_only_itself():
         assert builds(data) == ["gfx90a"]
 
 
+def test_spirv_beside_code_objects_is_not_damage():
+    assert builds(bundle([("amdgcnspirv", b"code"), ("gfx90a", HSACO)])) == ["gfx90a"]
+
+
 def test_a_v2_entry_is_named_and_the_rest_are_read():
     old = (AMD / "gfx906-v2.hsaco").read_bytes()
     with pytest.warns(LaunchcfgWarning, match="gfx906: AMD code object v2"):
@@ -147,6 +151,7 @@ def test_a_v2_entry_is_named_and_the_rest_are_read():
         (fatbin([fatbin_entry(CUBIN, 80)]), "listed as a cubin for sm_80, which it is not"),
         (fatbin([fatbin_entry(b"ir", 90, kind=8)]), "LTO IR"),
         (bundle([("gfx90a", b"BC\xc0\xde")]), "LLVM bitcode"),
+        (bundle([("amdgcnspirv", b"code")]), "only amdgcnspirv"),
         (archive([("notes.txt", b"text")]), "no compiled GPU kernel"),
     ],
 )

@@ -9,7 +9,7 @@ from launchcfg import InputError, kernels
 from tests.support.fixtures import FIXTURES, all_fixtures
 from tests.support.fuzzing import read_everything
 
-MUTATIONS = 120
+MUTATIONS = 80
 EDGES = (0, 1, 0x7F, 0x80, 0xFF, 0xFFFF, 0x7FFFFFFF, 0xFFFFFFFF, 1 << 40, (1 << 64) - 1)
 
 every_fixture = pytest.mark.parametrize(

@@ -136,6 +136,16 @@ def test_both_formats_agree_on_other_families(device, target, registers, tmp_pat
     ]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_fat_archives_spirv_serves_only_the_devices_that_it_has_no_build_for(tmp_path):
+    command = [need_program("ocloc"), "compile", "-q", "-spirv_input", "-file", INTEL / "vcopy.spv"]
+    subprocess.run([*command, "-device", "cfl,tgllp"], cwd=tmp_path, check=True)
+    path = tmp_path / "vcopy.ar"
+    assert [each.target for each in kernels(path)] == ["gen9", "xe-lp"]
+    assert [each.target for each in kernels(path, device="UHD 630")] == ["gen9"]
+    assert [each.target for each in kernels(path, device="Arc A770")] == ["xe-hpg"]
+
+
 ASK_THE_DRIVER = """
 import json, sys
 import pyopencl as cl

@@ -4,7 +4,7 @@ import contextlib
 import pickle
 import warnings
 
-from launchcfg import Kernel, LaunchcfgError, LaunchcfgWarning, kernels, load
+from launchcfg import Kernel, LaunchcfgError, LaunchcfgWarning, kernels, load, suggest
 from launchcfg.binaries.machine_code import machine_code
 from launchcfg.binaries.names import bare_name
 
@@ -22,4 +22,7 @@ def read_everything(data):
         assert pickle.loads(pickle.dumps(found)) == found
         with contextlib.suppress(LaunchcfgError):
             load(data, found[-1].name if found else None)
+        for kernel in found[-1:]:
+            with contextlib.suppress(LaunchcfgError):
+                suggest(kernel, 1_000_000)
     return len(found)
