@@ -7,7 +7,7 @@ from pathlib import Path
 from launchcfg.compilers import toolkits
 from launchcfg.compilers.job import Compiler, Job
 from launchcfg.compilers.runtime_compilation import c_headers, run_library
-from launchcfg.compilers.substitutes import SUBSTITUTE_NOTE, hip_headers, opencl_flags
+from launchcfg.compilers.substitutes import SUBSTITUTE_NOTE, with_substitutes
 
 # hiprtc has their device-side contents built in, and the real ones need host headers.
 _BUILT_IN_HEADERS = tuple(
@@ -15,7 +15,7 @@ _BUILT_IN_HEADERS = tuple(
 )
 _DEVICE_LIBRARY_FOLDERS = ("amdgcn/bitcode", "lib/amdgcn/bitcode", "lib/llvm/amdgcn/bitcode")
 
-# ROCm 5.3 and later load version 5; clang's own default can be newer than the installed runtime.
+# clang's own default can be newer than the installed runtime. Every ROCm from 6.0 loads this one.
 _CODE_OBJECT_VERSION = "-mcode-object-version=5"
 
 
@@ -76,8 +76,7 @@ def _clang_hip(clang: str, rocm: list[str], job: Job) -> bytes:
 
 
 def _clang_hip_alone(clang: str, job: Job) -> bytes:
-    headers = [job.offer_headers(hip_headers()), "-include", "hip/hip_runtime.h"]
-    return _clang_hip(clang, ["-nogpuinc", "-nogpulib", *headers], job)
+    return _clang_hip(clang, ["-nogpuinc", "-nogpulib"], with_substitutes(job))
 
 
 def _clang_opencl(clang: str, libraries: list[str], job: Job) -> bytes:
@@ -88,4 +87,4 @@ def _clang_opencl(clang: str, libraries: list[str], job: Job) -> bytes:
 
 
 def _clang_opencl_alone(clang: str, job: Job) -> bytes:
-    return _clang_opencl(clang, ["-nogpulib", *opencl_flags(job)], job)
+    return _clang_opencl(clang, ["-nogpulib"], with_substitutes(job))

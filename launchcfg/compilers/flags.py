@@ -67,3 +67,11 @@ def parse_flags(options: Sequence[str], source_folder: Path | None) -> Flags:
         else:
             flags.macros.append(("-D" if role == "define" else "-U") + value)
     return flags
+
+
+def directive_for(macro: str) -> str:
+    """The line of source that does what a `-D` or `-U` flag does."""
+    name, equals, value = macro[2:].partition("=")
+    if macro.startswith("-U"):
+        return f"#undef {name}\n"
+    return f"#define {name} {value if equals else 1}\n"

@@ -11,15 +11,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from launchcfg.binaries.text import decode_text
-from launchcfg.compilers.flags import Flags, parse_flags
+from launchcfg.compilers.flags import Flags, directive_for, parse_flags
 from launchcfg.model.code import Source
 from launchcfg.model.errors import DeviceUnavailableError, InputError
 
 _SUFFIXES = {"cuda": ".cu", "hip": ".hip", "opencl": ".cl", "ptx": ".ptx", "spirv": ".spv"}
 
 # nvcc passes its arguments through a shell and splits them at commas, and ocloc splits them at
-# spaces. Anything else reaches the compiler by another way.
+# spaces. Any other folder is reached through a link.
 _PLAIN_WORD = re.compile(r"[\w./:=+-]+" if os.name == "posix" else r".+", re.ASCII)
+
+# The macros that a compiler's own headers look at, which it reads before the source. All others
+# are defined in the source: on the command line, `-DT=float` breaks hiprtc's templates.
+_SETTING = re.compile(r"-[DU](NDEBUG|(_|CUDA_|HIP_)\w+)(=\w*)?", re.ASCII)
 
 
 class CompilerFailedError(Exception):
@@ -42,8 +46,8 @@ class Job:
         return self.folder / "kernel.bin"
 
     def preprocessor_flags(self) -> list[str]:
-        """`-D`, `-U` and `-I` as plain words, which every compiler takes."""
-        macros = [word for word in self.flags.macros if _PLAIN_WORD.fullmatch(word)]
+        """`-I`, and the `-D` and `-U` that are not in the file, as words for any compiler."""
+        macros = [word for word in self.flags.macros if _SETTING.fullmatch(word)]
         return macros + [self.include_flag(folder) for folder in self.flags.folders]
 
     def include_flag(self, folder: str | Path) -> str:
@@ -144,12 +148,7 @@ def _prepared_content(source: Source, flags: Flags) -> bytes:
         return source.content
     if source.language == "ptx":
         return plain_text(source.content)
-    lines = []
-    for word in flags.macros:
-        if not _PLAIN_WORD.fullmatch(word):
-            name, equals, value = word[2:].partition("=")
-            directive = "#define" if word.startswith("-D") else "#undef"
-            lines.append(f"{directive} {name} {value if equals else 1}\n")
+    lines = [directive_for(word) for word in flags.macros if not _SETTING.fullmatch(word)]
     lines += [f'#include "{file}"\n' for file in flags.first_files]
     label = re.sub(r'["\\\x00-\x1f]', "_", label_of(source))
     lines.append(f'#line 1 "{label}"\n')

@@ -9,7 +9,7 @@ from launchcfg.compilers import toolkits
 from launchcfg.compilers.flags import Flags
 from launchcfg.compilers.job import Compiler, Job
 from launchcfg.compilers.runtime_compilation import c_headers, run_library
-from launchcfg.compilers.substitutes import SUBSTITUTE_NOTE, opencl_flags
+from launchcfg.compilers.substitutes import SUBSTITUTE_NOTE, with_substitutes
 
 # NVRTC has their device-side contents built in, and the real ones need host headers.
 _BUILT_IN_HEADERS = ("cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h")
@@ -77,7 +77,8 @@ def _nvjitlink(library: str, job: Job) -> bytes:
 
 
 def _clang_opencl(clang: str, assembler: Compiler, job: Job) -> bytes:
-    flags = [*_NVPTX, *opencl_flags(job), *job.preprocessor_flags(), *job.flags.others]
+    job = with_substitutes(job)
+    flags = [*_NVPTX, *job.preprocessor_flags(), *job.flags.others]
     module = job.run(clang, "-x", "cl", "-emit-llvm", *flags, job.file, "-o", job.output).decode()
     # clang puts a kernel's body in a function that it then forbids to be inlined.
     step = job.folder / "kernel.ll"

@@ -5,6 +5,7 @@ that map to a compiler built-in are offered: an approximate `sinf` would change 
 and the register count, so a kernel that needs one fails to compile instead.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 from launchcfg.compilers.job import Job
@@ -14,17 +15,16 @@ SUBSTITUTE_NOTE = (
 )
 
 
-def hip_headers() -> dict[str, str]:
-    return {
-        "hip/hip_runtime.h": _text_of("substitute.hip"),
-        "hip/hip_runtime_api.h": _text_of("substitute_host.hip"),
-    }
+# The name that each is included by, and our file. The first is included unasked.
+_HEADERS = {
+    "hip": {"hip/hip_runtime.h": "substitute.hip", "hip/hip_runtime_api.h": "substitute_host.hip"},
+    "opencl": {"launchcfg_built_ins.h": "substitute.cl"},
+}
 
 
-def opencl_flags(job: Job) -> list[str]:
-    folder = job.offer_headers({"substitute.h": _text_of("substitute.cl")})
-    return [folder, "-include", "substitute.h"]
-
-
-def _text_of(name: str) -> str:
-    return Path(__file__).with_name(name).read_text()
+def with_substitutes(job: Job) -> Job:
+    """The same job, with flags that make clang read the substitutes before the source."""
+    files = _HEADERS[job.source.language]
+    headers = {name: Path(__file__).with_name(file).read_text() for name, file in files.items()}
+    others = [job.offer_headers(headers), "-include", next(iter(files)), *job.flags.others]
+    return replace(job, flags=replace(job.flags, others=others))

@@ -1,8 +1,7 @@
 """Launching and timing on one AMD GPU, in the default stream.
 
 A batch is queued, with its two events, while the stream waits for a word of memory to change, so
-the device never waits for the host between the events. Graphs would not do: HIP replays many of
-them launch by launch from the host.
+the device never waits for the host between the events.
 """
 
 import ctypes

@@ -259,3 +259,21 @@ def test_the_substitutes_use_the_same_hardware_as_hiprtcs_own_functions():
     ours = instructions("clang", True)
     assert len(ours) == 11
     assert ours == instructions("hiprtc", False)
+
+
+@pytest.mark.parametrize("route", ["hiprtc", "hip-alone", "nvidia-opencl"])
+def test_a_users_macros_leave_the_compilers_own_headers_alone(route):
+    language, target, compilers, name, substitute = ROUTES[route]
+    content = example("vcopy", language).replace("float", "T").replace("in[i]", "value")
+    source = text(language, content, options=("-DT=float", "-Dvalue=1", "-Dn=)", "-Un"))
+    assert list(build(compilers, name, source, target, substitute)) == ["vcopy"]
+
+
+def test_ndebug_reaches_the_compilers_own_headers():
+    def registers(content, *options):
+        source = text(
+            "cuda", f'extern "C" __global__ void k(int n) {{ {content} }}', options=options
+        )
+        return build(nvidia.cuda_compilers, "NVRTC", source, "sm_90")["k"].registers
+
+    assert registers("assert(n);") > registers("assert(n);", "-DNDEBUG") == registers("")
