@@ -1,12 +1,15 @@
 """`Sweep`: what `sweep` returns."""
 
 import os
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from launchcfg.model.device import Device
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
 from launchcfg.tuning.results import Copies, Result, Roofline, Trial
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Sweep:
@@ -80,6 +83,17 @@ class Sweep:
         from launchcfg.reports.sweep_document import load_result
 
         return cls(load_result(path))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw time against block size, as a heat map in 2-D. This needs the `[report]` extra."""
+        from launchcfg.reports.sweep_plot import plot_result
+
+        return plot_result(self._result, ax)
+
+    def _repr_html_(self) -> str:
+        from launchcfg.reports.sweep_html import sweep_cell
+
+        return sweep_cell(self._result)
 
     def __str__(self) -> str:
         from launchcfg.reports.sweep_table import sweep_text

@@ -26,6 +26,11 @@ def element(name: str, /, *children: str | None, **attributes: str | None) -> Ht
     return Html(f"<{name}{written}>{joined(*children)}</{name}>")
 
 
+def preformatted(text: str) -> Html:
+    """Elsewhere a line break is spelled out, like any other control character."""
+    return element("pre", Html("\n".join(map(_escaped, text.split("\n")))))
+
+
 def table_html(
     headers: Sequence[str],
     rows: Iterable[Sequence[object]],
