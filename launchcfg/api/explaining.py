@@ -15,7 +15,7 @@ from launchcfg.residency.advice import ways_to_raise
 from launchcfg.residency.calculator import compute_occupancy
 from launchcfg.sizing.options import Options, SharedSize
 from launchcfg.sizing.plan import Plan
-from launchcfg.sizing.ranking import deciding_term
+from launchcfg.sizing.cost import deciding_term
 
 
 def explain(

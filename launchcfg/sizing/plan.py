@@ -17,6 +17,7 @@ from launchcfg.traits.warnings import warnings_for
 
 # Larger clusters need an opt-in, and not every part has them (CUDA programming guide).
 _PORTABLE_CLUSTER_BLOCKS = 8
+_LARGEST_N = 2**64
 
 
 class Plan:
@@ -38,6 +39,13 @@ class Plan:
         return traits
 
     def choose(self, n: Any) -> Launch[Any]:
+        if type(n) is int and 0 < n < _LARGEST_N and 1 in self._stages:
+            # The common case on a framework's launch path, where every call counts.
+            block, blocks = self._stages[1][1].best_in_line(n)
+            held = block.occupancy
+            return Launch(
+                held.threads, blocks, held.shared_bytes, held.needs_shared_opt_in, self.device
+            )
         sizes = extents(n, "n")
         _, ranker = self._stage(len(sizes))
         return self._launch(*ranker.best(sizes), n)

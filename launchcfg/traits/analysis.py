@@ -75,7 +75,8 @@ def _access(touch: Touch, loop: int | None) -> Access:
     sources, x, y, z, _ = touch.address
     kind = _ACCESS_KINDS[touch.instruction.op]
     gathered = bool(sources & values.GATHERED)
-    return Access(kind, touch.instruction.size_bytes, (x, y, z), gathered, loop)
+    moves = gathered or bool(sources & values.BLOCK_INDEX)
+    return Access(kind, touch.instruction.size_bytes, (x, y, z), gathered, loop, moves)
 
 
 def _count(access: Access, who: int, counts: Counter[str]) -> None:

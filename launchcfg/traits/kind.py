@@ -76,6 +76,8 @@ class Access(NamedTuple):
     """Whether the address comes from loaded data."""
     loop: int | None = None
     """The index in `Traits.loops` of the innermost loop around it."""
+    moves_with_block: bool = True
+    """False if every block goes to the same place: a table, or a running total."""
 
     def along(self, axis: int) -> Pattern:
         """How neighbouring threads along an axis (0 for x) lie in memory."""

@@ -1,0 +1,147 @@
+"""Fit the cost model's constants to the recording: `python -m benchmarks.corpus.fitting`.
+
+It reads no held-out kernel. `--write` puts the result in occupancy_tables/cost.toml, and
+`--folds 5` scores each fifth of the fitting kernels with constants fitted to the other four.
+"""
+
+import argparse
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+
+import launchcfg
+from benchmarks.corpus import rules
+from benchmarks.corpus.recording import Case, read_cases
+from benchmarks.corpus.scoring import GROUPS, group_of, summarise
+from launchcfg.sizing.constants import Constants, constants_of
+from launchcfg.sizing.legality import Legality
+from launchcfg.sizing.options import Options
+from launchcfg.sizing.ranking import Ranker
+from launchcfg.sizing.timing import rates_of, time_ns
+from launchcfg.traits.reading import traits_of
+
+TABLE = Path(__file__).parents[2] / "occupancy_tables" / "cost.toml"
+# Launches predicted within about this share of the best count as if they might be chosen.
+_TEMPERATURE = 0.008
+_SHAPE_WEIGHT = 0.15
+_PRIOR_WEIGHT = 2e-5
+
+
+def stacked(rows: Sequence[Any]) -> Any:
+    """Turn a list of nested named tuples into one whose leaves are arrays."""
+    if isinstance(rows[0], tuple):
+        return type(rows[0])(*(stacked(column) for column in zip(*rows, strict=True)))
+    return np.array(rows, float)
+
+
+def ranker_for(case: Case, kernel: launchcfg.Kernel) -> tuple[Legality, Ranker]:
+    device = launchcfg.get_device(rules.device_of(case))
+    legality = Legality(kernel, device, Options.checked(**case.kernel.options), len(case.extents))
+    return legality, Ranker(legality, traits_of(kernel))
+
+
+class Launches:
+    """Every recorded launch that `suggest` could choose, as arrays, case after case."""
+
+    def __init__(self, cases: Sequence[Case]) -> None:
+        profiles, counts, losses, starts = [], [], [], []
+        rankers = {}
+        for case in cases:
+            if case.kernel not in rankers:
+                rankers[case.kernel] = ranker_for(case, rules.compiled(case.kernel))
+            legality, ranker = rankers[case.kernel]
+            blocks = {block.shape: block for block in legality.usual_blocks}
+            starts.append(len(losses))
+            for (shape, grid), time_us in case.times_us.items():
+                if shape in blocks:
+                    profiles.append(ranker.profile(blocks[shape], case.extents))
+                    counts.append(ranker.counts(blocks[shape], grid, case.extents))
+                    losses.append(np.log(time_us / case.best_us))
+        self.profiles = stacked(profiles)
+        self.counts = np.array(counts, float).T
+        self.losses = np.array(losses)
+        self.starts = np.array(starts)
+        self.case_of = np.repeat(np.arange(len(cases)), np.diff([*starts, len(losses)]))
+
+    def predicted_losses(self, constants: Constants) -> np.ndarray:
+        logs = np.log(time_ns(rates_of(self.profiles, constants), constants, *self.counts))
+        return logs - np.minimum.reduceat(logs, self.starts)[self.case_of]
+
+    def _mean_by_case(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        total = np.add.reduceat(weights, self.starts)
+        return np.add.reduceat(values * weights, self.starts) / total
+
+    def misfits(self, constants: Constants) -> np.ndarray:
+        """For each case, the loss of the likely choice, and how unlike the two curves are."""
+        predicted = self.predicted_losses(constants)
+        regret = self._mean_by_case(self.losses, np.exp(-predicted / _TEMPERATURE))
+        near_best = np.exp(-2 * self.losses)
+        error = predicted - self.losses
+        error -= self._mean_by_case(error, near_best)[self.case_of]
+        return regret + _SHAPE_WEIGHT * self._mean_by_case(np.hypot(error, 0.02), near_best)
+
+    def scores(self, constants: Constants) -> np.ndarray:
+        chosen = self.predicted_losses(constants) == 0
+        return np.exp(-self._mean_by_case(self.losses, chosen.astype(float)))
+
+
+def fit(launches: Launches, start: Constants, weights: np.ndarray) -> Constants:
+    """Search in logarithms, so that every constant stays positive."""
+
+    def constants(steps: np.ndarray) -> Constants:
+        return Constants(*(np.array(start) * np.exp(steps)))
+
+    def misfit(steps: np.ndarray) -> float:
+        mean = np.average(launches.misfits(constants(steps)), weights=weights)
+        return 100 * (mean + _PRIOR_WEIGHT * steps @ steps)
+
+    bounds = [(-3, 3)] * len(start)
+    for name, most in (("last_round", 1), ("padding", 1), ("sharpness", 12)):
+        bounds[start._fields.index(name)] = -3, np.log(most / getattr(start, name))
+    options = {"maxiter": 60, "eps": 1e-4, "ftol": 1e-5}
+    return constants(minimize(misfit, np.zeros(len(start)), bounds=bounds, options=options).x)
+
+
+def write(section: str, values: dict[str, float]) -> None:
+    before, header, after = TABLE.read_text().partition(f"[{section}]\n")
+    for name, value in values.items():
+        after = re.sub(rf"(?m)^{name} = \S+", f"{name} = {float(f'{value:.3g}'):g}", after, count=1)
+    TABLE.write_text(before + header + after)
+
+
+def report(title: str, cases: Sequence[Case], scores: np.ndarray) -> None:
+    groups = np.array([group_of(case) for case in cases])
+    for group in GROUPS:
+        row = summarise(scores[groups == group])
+        print(f"{title:16}{group:13}{row.score:.4f} {row.good_share:4.0%} {row.worst:.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--write", action="store_true")
+    parser.add_argument("--folds", type=int, default=0)
+    args = parser.parse_args()
+    cases = [case for case in read_cases() if not case.kernel.held_out]
+    launches, start = Launches(cases), constants_of("nvidia")
+    fitted = fit(launches, start, np.ones(len(cases)))
+    print({name: float(f"{value:.3g}") for name, value in fitted._asdict().items()})
+    report("fitted", cases, launches.scores(fitted))
+    if args.folds:
+        names = sorted({case.kernel.name for case in cases})
+        folds = np.array([names.index(case.kernel.name) % args.folds for case in cases])
+        scores = np.zeros(len(cases))
+        for fold in range(args.folds):
+            scores[folds == fold] = launches.scores(fit(launches, start, folds != fold))[
+                folds == fold
+            ]
+        report("cross-validated", cases, scores)
+    if args.write:
+        write("nvidia", fitted._asdict())
+
+
+if __name__ == "__main__":
+    main()

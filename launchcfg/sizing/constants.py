@@ -1,0 +1,65 @@
+"""The cost model's constants, from `occupancy_tables/cost.toml`, which explains each."""
+
+from functools import cache
+from typing import NamedTuple
+
+from launchcfg.catalog.tables import parse_toml, table_text
+from launchcfg.model.device import Device
+
+
+class Constants(NamedTuple):
+    launch_ns: float
+    dispatch_ns: float
+    atomic_ns: float
+    slot_ns: float
+    idle_wave_slots: float
+    line_ns: float
+    load_sector_ns: float
+    store_sector_ns: float
+    byte_ns: float
+    row_ns: float
+    turnover_ns: float
+    turnover_wave_ns: float
+    dependent_ns: float
+    wait_ns: float
+    barrier_ns: float
+    barrier_wave_ns: float
+    straggle: float
+    uneven_straggle: float
+    last_round: float
+    lockstep: float
+    padding: float
+    odd_size: float
+    sharpness: float
+
+
+class Typical(NamedTuple):
+    slots: float
+    growth: float
+    waits: float
+    words: float
+    column_share: float
+    step_slots: float
+    entry_slots: float
+    entry_waits: float
+    block_atomics: float
+
+
+@cache
+def _table() -> dict[str, dict[str, float]]:
+    return parse_toml(table_text("cost.toml"))
+
+
+@cache
+def constants_of(section: str) -> Constants:
+    values = _table()["nvidia"] | _table()[section]
+    return Constants(*[values[name] for name in Constants._fields])
+
+
+def constants_for(device: Device) -> Constants:
+    return constants_of("cpu" if device.is_cpu else device.vendor)
+
+
+@cache
+def typical_kernel() -> Typical:
+    return Typical(*[_table()["typical"][name] for name in Typical._fields])

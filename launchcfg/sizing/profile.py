@@ -1,0 +1,69 @@
+"""The counts that decide how one block of a kernel runs, whatever the device's speeds are."""
+
+import math
+from typing import NamedTuple
+
+from launchcfg.model.integers import divide_up
+from launchcfg.sizing.footprint import Footprint, footprint, wave_shape
+from launchcfg.sizing.legality import Block, Extents
+from launchcfg.sizing.shapes import is_power_of_two
+from launchcfg.sizing.workload import Effort, Workload
+
+# With no occupancy model, a GPU's unit is taken to be like most: this many threads, four ways.
+_ASSUMED_RESIDENT_THREADS = 1024
+_ASSUMED_SIMDS = 4
+_TILED_ELEMENTS = 1024
+
+
+class Profile(NamedTuple):
+    units: float
+    simds: float
+    resident: float
+    """Blocks that a unit holds."""
+    waves: float
+    busy_waves: float
+    """Those with a thread inside n."""
+    elements: float
+    """What those threads cover in one pass."""
+    doublings: float
+    """The block's size in powers of two above one wave."""
+    each_pass: Effort
+    """One wave's work for one pass over its elements."""
+    once: Effort
+    """One wave's work however many passes it makes."""
+    traffic: Footprint
+    atomics: float
+    """On addresses that all blocks share."""
+    uneven: float
+    odd: float
+    """1 if the block is no power of two, else 0."""
+
+
+def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) -> Profile:
+    """`inside` is the part of the block that lies within n, or 0 where n goes on past it."""
+    occupancy = block.occupancy
+    threads = occupancy.threads
+    resident = occupancy.blocks
+    if occupancy.device.target is None and not occupancy.device.is_cpu:
+        resident, simds = max(_ASSUMED_RESIDENT_THREADS // threads, 1), _ASSUMED_SIMDS
+    waves = divide_up(threads, occupancy.wave_size)
+    busy = [part or whole for part, whole in zip(inside, block.shape, strict=True)]
+    wave = list(map(min, wave_shape(block.shape, occupancy.wave_size), busy))
+    spans = [part > 0 for part in inside]
+    once = workload.thread.plus(workload.step, math.log2(threads))
+    once = once.plus(workload.table, 1 / threads)
+    return Profile(
+        units=occupancy.units,
+        simds=simds,
+        resident=resident,
+        waves=waves,
+        busy_waves=min(waves, math.prod(map(divide_up, busy, wave))),
+        elements=math.prod(busy) * math.prod(block.elements) / threads,
+        doublings=math.log2(waves),
+        each_pass=workload.element.plus(workload.tile, _TILED_ELEMENTS / threads),
+        once=once,
+        traffic=footprint(workload.accesses, busy, wave, spans),
+        atomics=workload.block_atomics + waves * workload.wave_atomics,
+        uneven=workload.uneven,
+        odd=not is_power_of_two(threads),
+    )

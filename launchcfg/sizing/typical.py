@@ -1,0 +1,41 @@
+"""The workload assumed of a kernel whose code cannot be read, from its resource numbers."""
+
+from launchcfg.sizing.constants import Typical
+from launchcfg.sizing.legality import Legality
+from launchcfg.sizing.workload import Effort, Workload
+from launchcfg.traits.kind import Access
+
+_INFINITE = float("inf")
+_ALONG_ROWS = Access("load", 4, (4, _INFINITE, _INFINITE))
+_ALONG_COLUMNS = Access("store", 4, (_INFINITE, 4, _INFINITE))
+_USUAL_REGISTERS = 24
+# A value or two for each wave is a reduction's scratch space, and no table.
+_WAVE_SCRATCH_BYTES = 512
+
+
+def typical_workload(legality: Legality, typical: Typical) -> Workload:
+    """More registers mean more work, and shared memory means barriers or a table."""
+    kernel, options, vendor = legality.kernel, legality.options, legality.device.vendor
+    # An Intel kernel is given a whole register file, so its count says nothing of its length.
+    registers = kernel.registers if kernel.registers and vendor != "intel" else _USUAL_REGISTERS
+    # Allocation rounds up to eight, and so two builds that differ by less get one answer.
+    length = (-(-registers // 8) / 2) ** typical.growth
+    elements = options.per_thread[0] ** 0.5
+    fixed_bytes = (kernel.shared_bytes or 0) + (0 if callable(options.shared) else options.shared)
+    has_table = fixed_bytes > _WAVE_SCRATCH_BYTES
+    has_barrier = bool(fixed_bytes or options.shared or kernel.barriers)
+    entry = Effort(typical.entry_slots, typical.entry_waits)
+    return Workload(
+        element=Effort(typical.slots * length * elements, typical.waits * length**0.5),
+        thread=Effort(typical.slots * options.grid_stride),
+        step=Effort(typical.step_slots, 0, 1) if has_barrier else Effort(),
+        table=Effort().plus(entry, fixed_bytes / 4 * has_table),
+        block_atomics=typical.block_atomics
+        * bool(fixed_bytes or (has_barrier and options.grid_stride)),
+        uneven=0,
+        accesses=(
+            (_ALONG_ROWS, typical.words * elements),
+            (_ALONG_ROWS._replace(kind="store"), elements),
+            (_ALONG_COLUMNS, typical.column_share * (legality.dimensions > 1)),
+        ),
+    )
