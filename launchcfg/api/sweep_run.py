@@ -19,6 +19,7 @@ from launchcfg.tuning.entrants import entrants_for, rebuilt
 from launchcfg.tuning.experiment import Experiment, Request
 from launchcfg.tuning.findings import trials_of, warnings_of, winners
 from launchcfg.tuning.jobs import TrialFailedError
+from launchcfg.tuning.numba_arguments import numba_needs
 from launchcfg.tuning.results import Result, Roofline, Settings
 from launchcfg.tuning.signatures import needs_of
 from launchcfg.tuning.worker import Worker
@@ -69,7 +70,7 @@ class SweepRun:
         """Run it. `work` is the bytes and FLOPs of a launch."""
         plan, suggested = self.plan, self._entrants[0].launch
         launchable = [entrant for entrant in self._entrants if entrant.refusal is None]
-        needs = needs_of(launchable[0].kernel, self._source)
+        needs = numba_needs(plan.kernel) or needs_of(launchable[0].kernel, self._source)
         experiment = Experiment(request, launchable, needs, self._worker, folder)
         with progress_bar(show_progress) as progress:
             experiment.run(progress)

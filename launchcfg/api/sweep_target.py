@@ -198,7 +198,7 @@ def _runtime_of(form: Kernel | Source) -> str:
         return "opencl" if takes_local else _RUNTIME_OF_FORM.get(form.image.format, "opencl")
     if (origin := origin_of(form)) is None:
         raise InputError(
-            f"{form.name or 'the kernel'} has figures but no code to launch: sweep its binary or "
-            "its source"
+            f"{form.name or 'the kernel'} has figures but no one function to launch: sweep its "
+            "source, its binary or a single build of it"
         )
     return split_address(origin.device.address or "opencl")[0]

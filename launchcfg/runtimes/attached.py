@@ -39,12 +39,14 @@ def attached_devices(runtimes: Iterable[str] = RUNTIMES) -> tuple[list[Device], 
     """Return every device, and for each runtime that has none, why and what to install."""
     found: list[Device] = []
     missing: dict[str, str] = {}
-    for name in runtimes:
+    # ROCm from conda needs its own libstdc++ loaded before another binding loads the system's.
+    for name in sorted(runtimes, key=lambda name: name != "hip"):
         try:
             found += runtime_named(name).list_devices()
         except DeviceUnavailableError as error:
             missing[name] = str(error)
-    return found, missing
+    found.sort(key=lambda device: RUNTIMES.index(split_address(device.address or "")[0]))
+    return found, dict(sorted(missing.items()))
 
 
 def attached_device(address: str) -> Device:

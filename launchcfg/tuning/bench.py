@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Collection, Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from launchcfg.runtimes.attached import runtime_named, split_address
 from launchcfg.runtimes.protocol import Buffer, Call, SharedMemory
 from launchcfg.tuning.comparing import Reference, Total, difference, total_of
 from launchcfg.tuning.contents import Generated, Stored, is_zeros, write_chunks
-from launchcfg.tuning.jobs import Job, Outcome, SameBuffer, Setup, TrialFailedError
+from launchcfg.tuning.jobs import Frame, Job, Outcome, SameBuffer, Setup, TrialFailedError
 from launchcfg.tuning.results import Copies
 from launchcfg.tuning.slots import Slot, allocation_bytes
 
@@ -199,11 +200,16 @@ class Bench:
                 arguments.append(replicas.get(position) or self._slots[position].data)
             else:
                 arguments.append(argument)
+        framed = [
+            parameter
+            for argument, frame in zip(arguments, setup.frames or repeat(Frame()), strict=False)
+            for parameter in (*frame.before, argument, *frame.after)
+        ]
         return Call(
             function=self._function(setup.kernel),
             threads=setup.threads,
             blocks=setup.blocks,
-            arguments=tuple(arguments),
+            arguments=tuple(framed),
             dimensions=setup.dimensions,
             shared_bytes=setup.shared_bytes,
             cooperative=setup.cooperative,

@@ -4,7 +4,7 @@ import ctypes
 import sys
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,8 @@ from launchcfg.tuning.argument_syntax import (
 )
 from launchcfg.tuning.contents import Contents, Generated, Stored, store_array
 from launchcfg.tuning.device_arrays import host_array
-from launchcfg.tuning.jobs import SameBuffer
+from launchcfg.tuning.jobs import Frame, SameBuffer
+from launchcfg.tuning.numba_arguments import frame_of
 from launchcfg.tuning.signatures import Need
 
 GivenArguments = Sequence[Any] | Callable[[Launch[Any]], Sequence[Any]]
@@ -49,6 +50,7 @@ class Bound:
     value: Any = None
     """What a check function is given, unless it is a buffer."""
     comparison: Comparison = "values"
+    frame: Frame = field(default_factory=Frame)
 
 
 class Binder:
@@ -87,11 +89,15 @@ class Binder:
         for position, (value, need) in enumerate(zip(values, needs, strict=True)):
             try:
                 one = self._bind_one(value, need, variables, position, callable(given))
+                if need.rank is not None:
+                    if not isinstance(one.argument, Generated | Stored):
+                        raise InputError("it takes an array")
+                    one = replace(one, frame=frame_of(one.argument, need, n))
             except InputError as error:
                 raise InputError(f"{need.label(position)}: {error}") from None
             first = next(at for at, other in enumerate(values) if other is value)
             if first < position and isinstance(one.argument, Stored) and not isinstance(value, str):
-                one = Bound(SameBuffer(first), one.text)
+                one = replace(one, argument=SameBuffer(first))
             bound.append(one)
         return bound
 

@@ -105,6 +105,7 @@ class Experiment:
                 threads=as_shape(entrant.launch.threads),
                 blocks=as_shape(entrant.launch.blocks),
                 arguments=tuple(each.argument for each in bound),
+                frames=tuple(each.frame for each in bound),
                 dimensions=len(extents(request.n, "n")),
                 shared_bytes=entrant.launch.shared_bytes,
                 cooperative=request.cooperative,

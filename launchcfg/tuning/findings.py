@@ -1,5 +1,6 @@
 """From an experiment's raw outcomes to its trials, its winner and its warnings."""
 
+import shutil
 import statistics
 from collections.abc import Sequence
 from typing import Any
@@ -94,6 +95,8 @@ def _why_no_winner(experiment: Experiment, trials: Sequence[Trial]) -> str:
         )
     if "differs" in statuses:
         return "no size gave the expected results"
+    if statuses == {"crashed"} and trials[0].launch.device.is_cpu and not shutil.which("ld"):
+        return "no size ran: PoCL needs `ld` and the C library's files, so install a C compiler"
     doubt = ": the guessed arguments may be wrong, or it may need dynamic shared memory"
     return "no size ran soundly" + (doubt if guessed and statuses != {"refused"} else "")
 

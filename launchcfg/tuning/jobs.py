@@ -18,6 +18,14 @@ class SameBuffer:
     position: int
 
 
+@dataclass(frozen=True)
+class Frame:
+    """More parameters on either side of an argument's own."""
+
+    before: tuple[bytes, ...] = ()
+    after: tuple[bytes, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Setup:
     """One launch, before anything is on the device."""
@@ -26,6 +34,8 @@ class Setup:
     threads: Shape
     blocks: Shape
     arguments: "tuple[Argument, ...]"
+    frames: tuple[Frame, ...] = ()
+    """One for each argument, or none."""
     dimensions: int = 1
     shared_bytes: int = 0
     cooperative: bool = False

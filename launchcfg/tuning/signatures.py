@@ -46,6 +46,10 @@ class Need:
     lanes: int = 1
     """4 for a `float4`."""
     is_const: bool = False
+    rank: int | None = None
+    """The dimensions of an array that is passed with its shape, as Numba's are."""
+    order: str | None = None
+    """`C` or `F`, if such an array must have one."""
 
     @property
     def size_bytes(self) -> int | None:

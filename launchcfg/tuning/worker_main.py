@@ -24,8 +24,10 @@ def serve(parent: int, folder: str, runtimes: list[str]) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     _forbid_core_dumps()
     threading.Thread(target=_outlive_nobody, args=(parent, folder), daemon=True).start()
-    # A driver takes longer to start than NumPy does to import, and the two can overlap.
-    importing = threading.Thread(target=importlib.import_module, args=("numpy",))
+    # NVIDIA's driver takes longer to start than NumPy does to import, so the two overlap. HIP must
+    # come first, as in `attached_devices`.
+    modules = ["numpy.random", "launchcfg.tuning.bench"] if runtimes == ["cuda"] else []
+    importing = threading.Thread(target=lambda: [*map(importlib.import_module, modules)])
     importing.start()
 
     def send(kind: str, value: Any) -> None:

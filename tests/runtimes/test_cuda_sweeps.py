@@ -1,0 +1,77 @@
+"""The real cuda-python binding over a stand-in driver with a scripted clock."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.oracles import ROOT, need_module, need_program
+
+VCOPY = ROOT / "examples" / "vcopy.cubin"
+
+DEVICE_ARRAYS = """
+import sys
+import numpy as np
+from cuda.bindings import driver
+from launchcfg import sweep
+
+x = np.asfortranarray(np.arange(600, dtype=np.float32).reshape(20, 30))
+out = np.zeros(600, np.float32)
+
+class Interface:
+    __cuda_array_interface__ = x.__array_interface__
+
+class Dlpack:
+    def __dlpack_device__(self): return 2, 0
+    def __dlpack__(self): return out.__dlpack__()
+
+args = [Interface(), Dlpack(), 600]
+found = sweep(sys.argv[1], 600, args=args, check={1: x.ravel("F")}, threads=[64, 192])
+assert [trial.status for trial in found.trials] == ["ok", "ok"] and not out.any()
+assert not int(driver.cuCtxGetCurrent()[1])
+"""
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    need_module("cuda.bindings.driver")
+    folder = tmp_path_factory.mktemp("libcuda")
+    source = Path(__file__).with_name("libcuda_stand_in.c")
+    library = ["-shared", "-fPIC", "-O2", "-Wl,-soname,libcuda.so.1", "-o", folder / "libcuda.so.1"]
+    subprocess.run([need_program("cc"), source, *library, "-ldl"], check=True)
+
+    def run(*words):
+        environment = {**os.environ, "LD_LIBRARY_PATH": str(folder)}
+        done = subprocess.run([sys.executable, *words], env=environment, capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout
+
+    return run
+
+
+def test_times_are_free_of_graph_overhead_and_faults_cost_one_trial(python):
+    found = json.loads(python("-m", "launchcfg", "sweep", VCOPY, "-n", "5000", "--json"))
+    times = {trial["threads"]: trial["median_us"] for trial in found["trials"]}
+    scripted = dict.fromkeys(range(32, 1025, 32), 3) | {192: 2, 640: None, 992: None}
+    assert times == pytest.approx(scripted, abs=1e-3)
+    failed = {each["threads"]: each["status"] for each in found["trials"] if each["reason"]}
+    assert failed == {640: "crashed", 992: "refused"}
+    assert (found["best"]["threads"], found["ties"], found["restored"]) == (192, [], [])
+    assert found["classic"]["threads"] == 1024
+
+
+@pytest.mark.parametrize(
+    "flags", [["--arg=i32[n]=indices", "--arg=i32[n]=7", "--arg=n"], ["--cold"]]
+)
+def test_restores_and_flushes_are_not_timed(python, flags):
+    words = ["sweep", VCOPY, "-n", "5000", "-t", "64,192", "--json", *flags]
+    found = json.loads(python("-m", "launchcfg", *words))
+    assert [trial["median_us"] for trial in found["trials"]] == pytest.approx([3, 2], rel=1e-4)
+    assert found["restored"] == [1]
+
+
+def test_device_arrays_are_copied_in_memory_order_and_the_context_is_left(python):
+    python("-c", DEVICE_ARRAYS, VCOPY)
