@@ -14,15 +14,18 @@ def classic_configuration(
     kernel: Kernel, device: Device, shared_for: Callable[[int], int], max_threads: int | None
 ) -> LaunchConfiguration:
     """Choose the block that keeps the most threads resident, and among equals the largest."""
-
-    def resident_threads(threads: int) -> int:
-        limits = block_limits(kernel, device, threads, shared_for(threads))
-        return threads * min(limits.blocks.values())
-
     for sizes in _sizes_to_try(kernel, device, max_threads):
-        threads = max(sizes, key=resident_threads)
-        best = compute_occupancy(kernel, device, threads, shared_for(threads))
-        if best.blocks:
+        best = compute_occupancy(kernel, device, sizes[0], shared_for(sizes[0]))
+        threads, most_resident = best.threads, best.threads * best.blocks
+        for size in sizes[1:]:
+            if most_resident == best.max_waves * best.wave_size:
+                break
+            limits = block_limits(kernel, device, size, shared_for(size))
+            if (resident := size * min(limits.blocks.values())) > most_resident:
+                threads, most_resident = size, resident
+        if most_resident:
+            if threads != best.threads:
+                best = compute_occupancy(kernel, device, threads, shared_for(threads))
             return LaunchConfiguration(
                 threads=threads, resident_blocks=best.blocks * best.units, occupancy=best
             )
