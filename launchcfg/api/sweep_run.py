@@ -5,12 +5,13 @@ import time
 import warnings
 from typing import Any
 
-from launchcfg.api.building import build_kernels
+from launchcfg.api.portable import PortableKernel
 from launchcfg.api.resolving import plan_for
-from launchcfg.api.sweep_target import Target, any_size_build, macro_builder
+from launchcfg.api.sweep_builds import Builds
 from launchcfg.model.device import Device
 from launchcfg.model.errors import LaunchcfgError, LaunchcfgWarning, NoLegalLaunchError
 from launchcfg.model.integers import extents
+from launchcfg.model.kernel import Kernel
 from launchcfg.reports.sweep_progress import progress_bar
 from launchcfg.sizing.options import Options
 from launchcfg.store.results import remember
@@ -33,7 +34,7 @@ _IN_PROCESS = (
 class SweepRun:
     def __init__(
         self,
-        target: Target,
+        given: Kernel | PortableKernel,
         device: Device,
         options: Options,
         n: Any,
@@ -43,19 +44,18 @@ class SweepRun:
         """Compile, and list the launches to try."""
         self._worker = worker
         self._macros = macros
-        self._source = target.source_on(device)
+        self._builds = builds = Builds(given, device, worker, macros)
         dimensions = len(extents(n, "n"))
-        build = macro_builder(target, device, macros, dimensions) if macros else None
-        if build is None:
-            kernel = target.build_for(device)
+        if macros:
+            kernel = builds.for_any_block(options.block_sizes(dimensions) or (), dimensions)
         else:
-            kernel = any_size_build(build, options.block_sizes(dimensions) or (), dimensions)
+            kernel = builds.only()
         self.plan = plan_for(kernel, device, options)
         self._entrants, self._classic = entrants_for(
-            self.plan, n, with_bystander=worker.is_isolated and build is None
+            self.plan, n, with_bystander=worker.is_isolated and not macros
         )
-        if build is not None:
-            self._entrants = rebuilt(self._entrants, self.plan, n, build)
+        if macros:
+            self._entrants = rebuilt(self._entrants, self.plan, n, builds.for_block)
             if all(entrant.refusal for entrant in self._entrants):
                 raise NoLegalLaunchError(f"no size can launch: {self._entrants[0].refusal}")
 
@@ -70,7 +70,7 @@ class SweepRun:
         """Run it. `work` is the bytes and FLOPs of a launch."""
         plan, suggested = self.plan, self._entrants[0].launch
         launchable = [entrant for entrant in self._entrants if entrant.refusal is None]
-        needs = numba_needs(plan.kernel) or needs_of(launchable[0].kernel, self._source)
+        needs = numba_needs(plan.kernel) or needs_of(launchable[0].kernel, self._builds.source)
         experiment = Experiment(request, launchable, needs, self._worker, folder)
         with progress_bar(show_progress) as progress:
             experiment.run(progress)
@@ -141,7 +141,7 @@ class SweepRun:
         notes = []
         try:
             if result.stopped != "interrupted":
-                peaks = measure_ceilings(self._worker, result.device, build_kernels)
+                peaks = measure_ceilings(self._worker, result.device, self._builds.kernels_in)
         except (LaunchcfgError, TrialFailedError) as error:
             notes = [f"the device's ceilings were not measured: {error.args[-1]}"]
         except KeyboardInterrupt:

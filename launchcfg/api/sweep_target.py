@@ -1,29 +1,24 @@
-"""Which attached device a sweep runs on, and the kernel's build for it."""
+"""Which attached device a sweep runs on."""
 
 import dataclasses
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from launchcfg.api.building import source_for
 from launchcfg.api.device_lookup import DeviceLike, get_device
 from launchcfg.api.portable import PortableKernel, mismatch
-from launchcfg.api.resolving import as_kernel, resolve
+from launchcfg.api.resolving import as_kernel
 from launchcfg.catalog.compatibility import fit
 from launchcfg.frameworks.origin import origin_of
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, InputError
-from launchcfg.model.integers import extents
 from launchcfg.model.kernel import Kernel
 from launchcfg.runtimes.attached import RUNTIMES, device_at, is_address, split_address
 from launchcfg.runtimes.current import current_device
 
 _RUNTIME_OF_FORM = {"cubin": "cuda", "cuda": "cuda", "ptx": "cuda", "hsaco": "hip", "hip": "hip"}
 _STAND_INS = {"cuda": "h100", "hip": "MI300X", "opencl": "Arc B580"}
-
-# A kernel with a block macro is compiled at one of these to learn what does not depend on it.
-_TRIAL_BLOCKS = {1: (128, 64, 256, 32), 2: ((16, 16), (8, 8), (32, 32)), 3: ((4, 4, 4), (8, 8, 8))}
 
 
 class NoMatchingDeviceError(DeviceUnavailableError):
@@ -75,14 +70,6 @@ class Target:
         reasons = [f"{runtime}: {reason}" for runtime, reason in missing.items()]
         reasons += [f"{device.address}: {self._why_not(device)}" for device in attached]
         raise self._no_device("\n  ".join(["no attached device can run the kernel", *reasons]))
-
-    def source_on(self, device: Device) -> Source | None:
-        """The text that the build comes from, which may say what its parameters are."""
-        sources = self.kernel.sources if isinstance(self.kernel, PortableKernel) else ()
-        return source_for(sources, device)
-
-    def build_for(self, device: Device) -> Kernel:
-        return resolve(self.kernel, device)[0]
 
     def _forms(self) -> tuple[Kernel | Source, ...]:
         kernel = self.kernel
@@ -137,46 +124,6 @@ class Target:
         )
         error.reason, error.stand_in = reason, stand_in
         return error
-
-
-def macro_builder(
-    target: Target, device: Device, macros: Sequence[str], dimensions: int
-) -> Callable[[Any], Kernel]:
-    """A function that compiles the source with its macros set to a block's extents."""
-    source = target.source_on(device)
-    if source is None or source.language in ("ptx", "spirv"):
-        raise InputError("a block macro needs source: this kernel is compiled already")
-    if len(macros) != dimensions or not all(re.fullmatch(r"[A-Za-z_]\w*", m) for m in macros):
-        raise InputError(
-            f"n has {dimensions} dimension{'s' * (dimensions > 1)}, so name as many block macros, "
-            f"not {','.join(macros)!r:.60}"
-        )
-
-    def build(threads: Any) -> Kernel:
-        settings = zip(macros, extents(threads, "threads"), strict=True)
-        options = (*source.options, *(f"-D{macro}={extent}" for macro, extent in settings))
-        sized = dataclasses.replace(source, options=options)
-        return PortableKernel(target.kernel.name, (), (sized,)).for_device(device)
-
-    return build
-
-
-def any_size_build(
-    build: Callable[[Any], Kernel], listed: Sequence[Any], dimensions: int
-) -> Kernel:
-    """One build, less the limits that come from its block size, to choose the sizes by."""
-    shapes = [each for each in listed if len(extents(each, "threads")) == dimensions]
-    errors = []
-    for threads in (*shapes, *_TRIAL_BLOCKS[dimensions]):
-        try:
-            kernel = build(threads)
-        except InputError as error:
-            errors.append(error)
-        else:
-            return dataclasses.replace(
-                kernel, max_threads=None, required_threads=None, shared_bytes=None
-            )
-    raise errors[0]
 
 
 def _with_flags(kernel: Kernel | PortableKernel, flags: Sequence[str]) -> Kernel | PortableKernel:

@@ -97,8 +97,9 @@ def sweep(
     tolerance = None if tolerance is None else _number(tolerance, "tolerance", 0, 1)
     work = _amount(bytes, "bytes", n), _amount(flops, "flops", n)
     flags = shlex.split(compiler_flags) if isinstance(compiler_flags, str) else compiler_flags
-    macros = block_macro.split(",") if isinstance(block_macro, str) else block_macro
-    target = Target(kernel, device, tuple(flags))
+    names = block_macro.split(",") if isinstance(block_macro, str) else block_macro
+    macros = tuple(str(name).strip() for name in names or ())
+    target = Target(kernel, device, tuple(flags or ()))
 
     with ExitStack() as cleanup:
         try:
@@ -112,7 +113,7 @@ def sweep(
         from launchcfg.api.sweep_run import SweepRun
         from launchcfg.tuning.experiment import Request
 
-        run = SweepRun(target, chosen, options, n, tuple(each.strip() for each in macros), worker)
+        run = SweepRun(target.kernel, chosen, options, n, macros, worker)
         request = Request(
             n=n,
             args=args,

@@ -1,6 +1,5 @@
 """A sweep's result as versioned JSON: what `sweep -o` saves and `sweep --json` prints."""
 
-import contextlib
 import dataclasses
 import json
 import math
@@ -17,6 +16,7 @@ from launchcfg.model.errors import InputError
 from launchcfg.model.integers import as_shape
 from launchcfg.model.launch import Launch
 from launchcfg.reports.documents import VERSION, document, launch_fields, public_fields
+from launchcfg.reports.saving import save_text
 from launchcfg.tuning.results import Result, Trial
 
 MAX_FILE_BYTES = 64 << 20
@@ -37,25 +37,7 @@ def result_document(result: Result) -> str:
 
 
 def save_result(result: Result, path: str | os.PathLike[str]) -> None:
-    """Replace the file in one step, so that a reader sees the old result or the new one."""
-    text = result_document(result) + "\n"
-    target = os.path.realpath(path)
-    # Renaming over /dev/stdout or a pipe would replace it and not write to it.
-    in_place = os.path.exists(path) and not os.path.isfile(path)
-    temporary = os.path.join(os.path.dirname(target), f".launchcfg-{os.urandom(8).hex()}.tmp")
-    try:
-        with open(path if in_place else temporary, "w", encoding="ascii") as file:
-            file.write(text)
-            if not in_place:
-                file.flush()
-                os.fsync(file.fileno())
-        if not in_place:
-            os.replace(temporary, target)
-    except OSError as error:
-        raise InputError(f"cannot write {os.fspath(path)}: {error.strerror}") from None
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)
+    save_text(path, result_document(result) + "\n")
 
 
 def load_result(path: str | os.PathLike[str]) -> Result:

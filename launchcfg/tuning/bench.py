@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
-from launchcfg.runtimes.attached import runtime_named, split_address
+from launchcfg.runtimes.attached import built_kernels, runtime_named, split_address
 from launchcfg.runtimes.protocol import Buffer, Call, SharedMemory
 from launchcfg.tuning.comparing import Reference, Total, difference, total_of
 from launchcfg.tuning.contents import Generated, Stored, is_zeros, write_chunks
@@ -40,6 +41,9 @@ class Bench:
         self._watch = watch
         self._slots: dict[int, Slot] = {}
         self._flush: Buffer | None = None
+
+    def build(self, source: Source) -> list[Kernel]:
+        return built_kernels(source, self._device)
 
     def assign(self, job: Job) -> None:
         """Make room for a job, in place of the last one, and load its first kernel."""

@@ -29,10 +29,10 @@ _FMA_BLOCKS_PER_UNIT = 24
 
 
 def measure_ceilings(
-    worker: Worker, device: Device, build: Callable[[Source, Device], list[Kernel]]
+    worker: Worker, device: Device, build: Callable[[Source], list[Kernel]]
 ) -> tuple[float, float]:
     """Bytes and FLOPs a second. This replaces the worker's job."""
-    kernels = {kernel.name: kernel for kernel in build(_source_for(device), device)}
+    kernels = {kernel.name: kernel for kernel in build(_source_for(device))}
     threads = min(_THREADS, *(kernel.max_threads or _THREADS for kernel in kernels.values()))
 
     # A CPU's buffers are the host's memory, which a sweep promises to be sparing with.

@@ -68,9 +68,9 @@ def rebuilt(
             return error
 
     blocks = list(dict.fromkeys(entrant.launch.threads for entrant in entrants))
-    # OpenCL drivers build in this process, and not all of them from two threads at once.
-    in_process = (plan.device.address or "").startswith("opencl")
-    pool = ThreadPoolExecutor(1 if in_process else os.cpu_count())
+    # OpenCL is built by the worker, which does one thing at a time.
+    is_opencl = (plan.device.address or "").startswith("opencl")
+    pool = ThreadPoolExecutor(1 if is_opencl else os.cpu_count())
     try:
         kernels = dict(zip(blocks, pool.map(attempt, blocks), strict=True))
     finally:

@@ -74,7 +74,9 @@ class Race:
                     del self.samples[entrant]
                 else:
                     self.samples[entrant].append(duration)
-            running = self.contenders()
+            # A busy device can slow one sample by any amount, so only haste drops anyone yet.
+            is_early = finished + 1 < _MIN_ROUNDS and clock() <= deadline
+            running = sorted(self.samples) if is_early else self.contenders()
             if finished + 1 < _CONFIDENT_ROUNDS:
                 # Every gain is stated against these, so their medians must be good too.
                 yardsticks = {self._favourite, *self._bystanders} & self.samples.keys()

@@ -15,8 +15,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import IO, Any
 
+from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, LaunchcfgError
+from launchcfg.model.kernel import Kernel
 from launchcfg.runtimes.attached import device_at, split_address
 from launchcfg.runtimes.protocol import DriverError, LaunchRefusedError
 from launchcfg.tuning.jobs import Job, TrialFailedError
@@ -92,6 +94,17 @@ class ProcessWorker(Worker):
 
     def assign(self, job: Job) -> None:
         self._job = job
+        self._when_open("assign", job)
+
+    def build(self, source: Source) -> list[Kernel]:
+        """Have an OpenCL driver build a source there, so that it is never loaded here too."""
+        kernels: list[Kernel] = self._when_open("build", source)
+        return kernels
+
+    def close(self) -> None:
+        self._discard()
+
+    def _when_open(self, method: str, argument: Any) -> Any:
         if self._process is None:
             assert self._device.address is not None
             self._start([split_address(self._device.address)[0]])
@@ -100,11 +113,8 @@ class ProcessWorker(Worker):
         if self._is_opening:
             self._setting_up(self._receive)
             self._is_opening = False
-        self._send("assign", (job,))
-        self._setting_up(self._receive)
-
-    def close(self) -> None:
-        self._discard()
+        self._send(method, (argument,))
+        return self._setting_up(self._receive)
 
     def _call(self, method: str, arguments: tuple[Any, ...]) -> Any:
         if self._process is None:

@@ -30,7 +30,7 @@ def test_the_interval_is_that_of_scipys_quantile_test(count):
 def test_a_clear_loser_is_dropped_early_and_the_race_stops_when_settled():
     race, stopped = raced([10, 9, 50], 0.0005)
     assert (stopped, race.winner(), race.contenders()) == ("confident", 1, [1])
-    assert [len(samples) for samples in race.samples.values()] == [7, 7, 1]
+    assert [len(samples) for samples in race.samples.values()] == [7, 7, 3]
 
 
 def test_noise_alone_seldom_displaces_the_suggestion():
