@@ -155,7 +155,7 @@ def _typed(value: Any, key: str = "") -> Any:
 def _features(module: _Module, *, is_v3: bool) -> tuple[str, ...]:
     """From `:sramecc+:xnack-`, or from v3's `+xnack+sram-ecc`, which lists those that are on."""
     if is_v3 or module.settings.startswith("+"):
-        settings = (("sramecc", amd_targets._V3_SRAMECC), ("xnack", amd_targets._V3_XNACK))
+        settings = (("sramecc", amd_targets.V3_SRAMECC), ("xnack", amd_targets.V3_XNACK))
         return tuple(
             name + ("+" if name in module.settings.replace("-", "") else "-")
             for name, processors in settings

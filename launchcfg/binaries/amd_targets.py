@@ -24,8 +24,8 @@ PROCESSORS = {
 # fmt: on
 
 _ABI_V3 = 1
-_V3_XNACK = ("gfx801", "gfx810", "gfx9", "gfx101")
-_V3_SRAMECC = ("gfx906", "gfx908", "gfx90a", "gfx94")
+V3_XNACK = ("gfx801", "gfx810", "gfx9", "gfx101")
+V3_SRAMECC = ("gfx906", "gfx908", "gfx90a", "gfx94")
 _SETTINGS = {2: "-", 3: "+"}  # 0 is "unsupported" and 1 is "any".
 
 
@@ -33,7 +33,7 @@ def insisted_features(elf: Elf, target: str) -> tuple[str, ...]:
     """The settings that a device must have, in the order of a target ID."""
     if elf.abi_version == _ABI_V3:
         # v3 has one bit each and no "any": the runtime takes a clear bit as "off".
-        bits = (("sramecc", 0x200, _V3_SRAMECC), ("xnack", 0x100, _V3_XNACK))
+        bits = (("sramecc", 0x200, V3_SRAMECC), ("xnack", 0x100, V3_XNACK))
         return tuple(
             name + ("+" if elf.flags & bit else "-")
             for name, bit, processors in bits
@@ -45,11 +45,6 @@ def insisted_features(elf: Elf, target: str) -> tuple[str, ...]:
 
 def has_workgroup_processors(target: str) -> bool:
     return target.startswith(("gfx10", "gfx11", "gfx120", "gfx12-generic"))
-
-
-def encodes_scalar_registers(target: str) -> bool:
-    """From gfx10 every wave gets all the SGPRs, and the descriptor does not count them."""
-    return not target.startswith("gfx1")
 
 
 def register_encoding_unit(target: str, wave_size: int | None) -> int:

@@ -35,8 +35,8 @@ _COMPAT_ACCELERATOR_TARGET = 0x09
 _UNBOUNDED_STACK = 0xFFFFFFFF
 
 # From sm_90 the linker counts the driver's reservation into each shared section that it emits.
-_RESERVED_SHARED_BYTES = 1024
-_RESERVED_FROM_SM = 90
+RESERVED_SHARED_BYTES = 1024
+RESERVED_FROM_SM = 90
 
 UNLINKED_NOTE = (
     "Not final: this is relocatable code (-rdc), and the device link can add registers, shared "
@@ -172,9 +172,9 @@ def _declared_shared_bytes(elf: Elf, name: str) -> int:
     section = elf.section(f".nv.shared.{name}")
     if section is None:
         return 0
-    reserved = elf.type != ET_REL and _sm_number(elf) >= _RESERVED_FROM_SM
-    if reserved and section.size >= _RESERVED_SHARED_BYTES:
-        return section.size - _RESERVED_SHARED_BYTES
+    reserved = elf.type != ET_REL and _sm_number(elf) >= RESERVED_FROM_SM
+    if reserved and section.size >= RESERVED_SHARED_BYTES:
+        return section.size - RESERVED_SHARED_BYTES
     return section.size
 
 

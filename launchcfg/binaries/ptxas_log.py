@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from launchcfg.binaries.cubin import (
-    _RESERVED_FROM_SM,
-    _RESERVED_SHARED_BYTES,
+    RESERVED_FROM_SM,
+    RESERVED_SHARED_BYTES,
     RECURSION_NOTE,
     UNLINKED_NOTE,
 )
@@ -204,11 +204,11 @@ class _Log:
         if not entry.is_linked:
             if entry.is_relocatable or (awaits_total and _CUT not in usage):
                 notes.append(UNLINKED_NOTE)
-        elif shared_bytes >= _RESERVED_SHARED_BYTES:
+        elif shared_bytes >= RESERVED_SHARED_BYTES:
             if entry.target is None:
                 notes.append(RESERVATION_NOTE)
-            elif int(entry.target.strip("sm_af")) >= _RESERVED_FROM_SM:
-                shared_bytes -= _RESERVED_SHARED_BYTES
+            elif int(entry.target.strip("sm_af")) >= RESERVED_FROM_SM:
+                shared_bytes -= RESERVED_SHARED_BYTES
 
         kernel = Kernel(
             name=entry.name,
