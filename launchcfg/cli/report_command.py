@@ -55,7 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     forms.add_argument("--csv", action="store_true", help="export a row for each trial")
     forms.add_argument("--t4", action="store_true", help="export in the T4 results format")
     flags.add_kernel_flags(parser)
-    flags.add_block_flags(parser)
+    parser.add_argument("-t", "--threads", metavar="SIZE", help="a binary's block to mark")
+    parser.add_argument("--shared", metavar="BYTES", help="its dynamic shared memory: '8*threads'")
     flags.add_compiler_flags(parser)
 
 
@@ -67,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(
             f"a page overlays at most {MAX_OVERLAID} files, not {len(args.files)}; --csv takes more"
         )
-    if any(_is_result(file) for file in args.files):
+    if any(_is_result(args, file) for file in args.files):
         results = _results(args)
         text, records = _results_text(results, args.files, form), map(_result_fields, results)
     else:
@@ -108,12 +109,12 @@ def _check_output(output: str, inputs: Sequence[str]) -> None:
             raise InputError(f"-o would overwrite the input {file}: name another file")
 
 
-def _is_result(file: str) -> bool:
-    """What is missing, empty or a pipe counts as a result, whose reader says what is wrong."""
-    if file == "-":
-        return False
-    if file.lower().endswith(".json") or not os.path.isfile(file):
+def _is_result(args: argparse.Namespace, file: str) -> bool:
+    """By its name or content. A pipe can be read only once, so the flags say what it carries."""
+    if file.lower().endswith(".json"):
         return True
+    if file == "-" or not os.path.isfile(file):
+        return not _binary_flags(args)
     try:
         with open(file, "rb") as opened:
             start = opened.read(_SNIFFED_BYTES)
@@ -122,16 +123,23 @@ def _is_result(file: str) -> bool:
     return not start or (decode_text(memoryview(start)) or "").lstrip().startswith("{")
 
 
+def _binary_flags(args: argparse.Namespace) -> list[str]:
+    return [flag for name, flag in _BINARY_FLAGS.items() if getattr(args, name) is not None]
+
+
 def _results(args: argparse.Namespace) -> list[Result]:
-    results = [load_result(file) for file in args.files if _is_result(file)]
+    results = [
+        load_result("/dev/stdin" if file == "-" else file)
+        for file in args.files
+        if _is_result(args, file)
+    ]
     if len(results) < len(args.files):
-        other = next(file for file in args.files if not _is_result(file))
+        other = next(file for file in args.files if not _is_result(args, file))
         raise InputError(
             f"{other} is no sweep result: a report is of results or binaries, not both"
         )
-    for name, flag in _BINARY_FLAGS.items():
-        if getattr(args, name) is not None:
-            raise InputError(f"{flag} is for a binary, and {args.files[0]} is a sweep's result")
+    if given := _binary_flags(args):
+        raise InputError(f"{given[0]} is for a binary, and {args.files[0]} is a sweep's result")
     return results
 
 

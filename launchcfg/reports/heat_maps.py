@@ -20,6 +20,7 @@ _MOST_LABELLED_COLUMNS = 12
 _MOST_LABELLED_ROWS = 24
 _ROW_INCHES = 0.26
 _PALEST_SLOWDOWN = 3
+_INSET = 0.09
 _OUTLINES: dict[str, dict[str, Any]] = {
     "best": {"edgecolor": WINNER, "linewidth": 3},
     "suggested": {"edgecolor": INK, "linewidth": 1.6},
@@ -101,11 +102,16 @@ def _draw_map(
             ink = "white" if sum(palette(float(darkness))[:3]) < 1.6 else INK
             axes.text(x, y, text, ha="center", va="center_baseline", size=8.5, color=ink)
     axes.add_collection(PatchCollection(squares, facecolors=colors, edgecolors="white"))
+    outlined: list[_Cell] = []
     for label, trial in marked_trials(result).items():
         if cells.get(_cell_of(trial)) == trial:
             x, y = places[_cell_of(trial)]
             look = {"fill": False, "clip_on": False, "label": label, **_OUTLINES[label]}
-            axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, **look))
+            # One launch may have several marks, so each lies inside the one before.
+            inset = _INSET * outlined.count((x, y))
+            outlined.append((x, y))
+            corner, side = (x - 0.5 + inset, y - 0.5 + inset), 1 - 2 * inset
+            axes.add_patch(Rectangle(corner, side, side, **look))
     if failed:
         axes.plot(*zip(*failed, strict=True), "x", color=FAILED, label="failed")
     _label_axes(axes, widths, heights)

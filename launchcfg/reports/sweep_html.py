@@ -44,7 +44,7 @@ def verdict_html(result: Result) -> Html:
         _gain_tile(result, "the suggestion", result.trial_of(result.suggested)),
         _gain_tile(result, "the vendor's rule", result.classic),
     ]
-    ties = f"Just as fast, within the noise: {sweep_table._sizes(result, result.ties)}."
+    ties = f"Tied, within the noise: {sweep_table._sizes(result, result.ties)}."
     code = (
         joined(element("dt", language), element("dd", preformatted(text)))
         for language, text in launch_code(result).items()

@@ -134,15 +134,14 @@ class _Sections:
             if any(trial.occupancy is not None for trial in result.trials):
                 maps["Predicted occupancy"] = heat_maps.draw_occupancy_map
             height = heat_maps.height_inches(result)
-            yield page.side_by_side(
-                *(
-                    self._canvas.chart(title, partial(draw, result=result), height)
-                    for title, draw in maps.items()
-                )
-            )
+            charts = [
+                self._canvas.chart(title, partial(draw, result=result), height)
+                for title, draw in maps.items()
+            ]
+            note = "The fastest launch is 1.00, and darker is faster. A blank was not tried."
             if len({as_shape(each.threads)[:2] for each in result.trials}) < len(result.trials):
-                note = "A cell shows the best of the launches with that width and height."
-                yield element("p", note, class_="aside")
+                note += " A cell shows the best of the launches with that width and height."
+            yield page.side_by_side(*charts, element("p", note, class_="aside"))
         if result.best is not None:
             grids = [trial for trial in result.trials if trial.threads == result.best.threads]
             if len(grids) > 1:

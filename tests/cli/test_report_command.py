@@ -175,13 +175,13 @@ def test_requests_that_make_no_sense_are_refused(result, tmp_path):
     assert os.listdir(tmp_path) == ["result.json"]
 
 
-def without(modules, *words):
+def without(modules, *words, piped=None):
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({modules!r}));"
         "from launchcfg.cli.main import main; sys.exit(main())"
     )
     command = [sys.executable, "-c", script, "report", *words]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+    return subprocess.run(command, input=piped, capture_output=True, text=True, check=False)
 
 
 def test_it_needs_no_gpu_software_and_only_the_page_needs_matplotlib(result, tmp_path):
@@ -190,6 +190,7 @@ def test_it_needs_no_gpu_software_and_only_the_page_needs_matplotlib(result, tmp
     page = tmp_path / "page.html"
     for words in ([result], [result, "--csv"], [result, "--t4"], [BINARY, "-d", "MI250X"]):
         assert without(base, *words).stdout == launchcfg("report", *words).out != ""
+    assert without(base, "-", piped=result.read_text()).stdout == launchcfg("report", result).out
     refused = without(base, result, "-o", page)
     assert (refused.returncode, refused.stderr.count("\n"), page.exists()) == (2, 1, False)
     assert "[report]" in refused.stderr
