@@ -1,12 +1,10 @@
 """`get_device`, `devices` and `known_devices`."""
 
-import dataclasses
 import os
 
-from launchcfg.catalog.finding import find_device, known_products
+from launchcfg.catalog.finding import find_device, known_products, with_units
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
-from launchcfg.model.integers import whole_number
 
 DeviceLike = Device | str | os.PathLike[str]
 
@@ -28,10 +26,7 @@ def get_device(spec: DeviceLike, *, units: int | None = None) -> Device:
         device = attached_device(name.strip().lower())
     else:
         return find_device(name, units=units)
-    if units is None:
-        return device
-    count = whole_number(units, "units", minimum=1)
-    return dataclasses.replace(device, units=count, units_assumed=False)
+    return device if units is None else with_units(device, units)
 
 
 def devices() -> list[Device]:

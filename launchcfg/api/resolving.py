@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from launchcfg.api.device_lookup import DeviceLike, get_device
-from launchcfg.api.portable import PortableKernel, mismatch
+from launchcfg.api.portable import PortableKernel
 from launchcfg.catalog.compatibility import fit
 from launchcfg.catalog.finding import device_for_target
 from launchcfg.frameworks.origin import is_cooperative
@@ -46,7 +46,8 @@ def resolve_with_reason(kernel: Any, device: DeviceLike | None) -> tuple[Kernel,
     if isinstance(found, PortableKernel):
         return found.for_device(chosen), chosen, reason
     if found.target is not None and fit(found.target, found.features, chosen) is None:
-        raise mismatch(found.name, (found,), chosen)
+        portable = PortableKernel(found.name, (found,), found.sources)
+        return found.__dict__.setdefault("_portable", portable).for_device(chosen), chosen, reason
     return found, chosen, reason
 
 

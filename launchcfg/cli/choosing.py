@@ -67,12 +67,10 @@ def with_device(
 
 
 def runs_on(kernel: Kernel | PortableKernel, device: Device) -> bool:
-    if isinstance(kernel, Kernel):
-        return kernel.target is None or fit(kernel.target, kernel.features, device) is not None
+    builds = (kernel,) if isinstance(kernel, Kernel) else kernel.builds
+    if any(fit(build.target, build.features, device) is not None for build in builds):
+        return True
 
     from launchcfg.api.building import source_for
 
-    return (
-        any(runs_on(build, device) for build in kernel.builds)
-        or source_for(kernel.sources, device) is not None
-    )
+    return source_for(kernel.sources, device) is not None

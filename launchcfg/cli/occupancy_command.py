@@ -82,6 +82,8 @@ def _kernel_and_device(args: argparse.Namespace) -> tuple[Kernel, Device, str]:
     kernel, device, reason = with_device(loaded_kernel(args, named), named)
     if "registers" in typed:
         typed["allocated_registers"] = None
+    if "scalar_registers" in typed:
+        typed["allocated_scalar_registers"] = None
     return dataclasses.replace(kernel, **typed), device, reason
 
 

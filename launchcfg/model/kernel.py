@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-from launchcfg.model.code import Image
+from launchcfg.model.code import Image, Source
 from launchcfg.model.display import Displayable
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import Shape, as_shape, extents, whole_number
@@ -12,6 +12,7 @@ _COUNT_MINIMUMS = {
     "registers": 0,
     "allocated_registers": 0,
     "scalar_registers": 0,
+    "allocated_scalar_registers": 0,
     "shared_bytes": 0,
     "dynamic_shared_bytes": 0,
     "scratch_bytes": 0,
@@ -49,6 +50,8 @@ class Kernel(Displayable):
     allocated_registers: int | None = None
     """What the hardware is told to allocate, where that is more than `registers`."""
     scalar_registers: int | None = None
+    allocated_scalar_registers: int | None = None
+    """Likewise, where that is more than `scalar_registers`."""
     shared_bytes: int | None = None
     """Static shared memory per block, as declared."""
     dynamic_shared_bytes: int | None = None
@@ -75,6 +78,8 @@ class Kernel(Displayable):
     """Why a figure may not be final, a sentence each."""
     image: Image | None = field(default=None, hash=False)
     """The module that holds its code. Private: only readers set it."""
+    sources: tuple[Source, ...] = field(default=(), compare=False)
+    """Private: the PTX that came with it, for a device that cannot run this build."""
 
     def __post_init__(self) -> None:
         values = self.__dict__
@@ -102,7 +107,8 @@ class Kernel(Displayable):
         known = (
             f"{each.name}={getattr(self, each.name)!r}"
             for each in fields(self)
-            if each.name not in ("parameters", "image") and getattr(self, each.name) != each.default
+            if each.name not in ("parameters", "image", "sources")
+            and getattr(self, each.name) != each.default
         )
         return f"Kernel({', '.join(known)})"
 

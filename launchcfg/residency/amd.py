@@ -54,12 +54,13 @@ def amd_limits(
         if kernel.scalar_registers is None:
             unknown += ("scalar_registers",)
         else:
-            per_wave = round_up(kernel.scalar_registers, _SCALAR_GRANULE) + _TRAP_HANDLER_SCALARS
+            scalars = max(kernel.scalar_registers, kernel.allocated_scalar_registers or 0)
+            per_wave = round_up(scalars, _SCALAR_GRANULE) + _TRAP_HANDLER_SCALARS
             resident = row.scalar_register_file // per_wave * simds
             blocks["scalar_registers"] = resident // waves
             if waves > resident and not refusal:
                 refusal = (
-                    f"{kernel.scalar_registers} scalar registers a wave leave room for "
+                    f"{scalars} scalar registers a wave leave room for "
                     f"{resident} waves, and {threads} threads are {waves}"
                 )
     return Limits(blocks, unknown, refusal)
