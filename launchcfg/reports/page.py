@@ -6,7 +6,6 @@ from importlib import resources
 from itertools import cycle
 from typing import NamedTuple
 
-from launchcfg import __version__
 from launchcfg.binaries.names import short_name
 from launchcfg.model.kernel import Kernel
 from launchcfg.reports.figures import COLORS
@@ -58,7 +57,7 @@ def whole_page(title: str, subtitle: str, *sections: Html) -> str:
     sheet = Html(resources.files(__package__).joinpath("page.css").read_text(encoding="utf-8"))
     head = element("head", _HEAD, element("title", title), element("style", sheet))
     header = element("header", element("h1", title), element("p", subtitle))
-    footer = element("footer", f"Drawn by launchcfg {__version__}")
+    footer = element("footer", "Drawn by launchcfg")
     body = element("body", element("main", header, *sections, footer))
     return f"<!DOCTYPE html>\n{element('html', head, body, lang='en')}\n"
 
