@@ -53,23 +53,30 @@ class Target:
         wanted = {_runtime_of(form) for form in self._forms()}
         return [runtime for runtime in RUNTIMES if runtime in wanted]
 
+    @property
+    def is_spirv(self) -> bool:
+        return all(isinstance(form, Source) and form.language == "spirv" for form in self._forms())
+
     def choose(self, attached: list[Device], missing: dict[str, str]) -> Device:
         if self._address is not None:
             try:
                 device = device_at(self._address, attached, missing)
             except DeviceUnavailableError as error:
-                raise self._no_device(str(error)) from None
+                raise self.no_device(str(error)) from None
             self._check_same(device)
             if not self._runs_on(device):
-                raise self._no_device(self._why_not(device))
+                raise self.no_device(self._why_not(device))
             return device
         current = current_device()
         usable = [each for each in attached if self._is_named(each) and self._runs_on(each)]
+        if self.is_spirv:
+            # NVIDIA's and AMD's OpenCL drivers do not take it.
+            usable.sort(key=lambda each: each.vendor in ("nvidia", "amd"))
         if usable:
             return next((each for each in usable if each == current), usable[0])
         reasons = [f"{runtime}: {reason}" for runtime, reason in missing.items()]
         reasons += [f"{device.address}: {self._why_not(device)}" for device in attached]
-        raise self._no_device("\n  ".join(["no attached device can run the kernel", *reasons]))
+        raise self.no_device("\n  ".join(["no attached device can run the kernel", *reasons]))
 
     def _forms(self) -> tuple[Kernel | Source, ...]:
         kernel = self.kernel
@@ -113,7 +120,7 @@ class Target:
                 "was a *_VISIBLE_DEVICES variable changed after the driver started?"
             )
 
-    def _no_device(self, reason: str) -> NoMatchingDeviceError:
+    def no_device(self, reason: str) -> NoMatchingDeviceError:
         forms = self._forms()
         targets = [form.target for form in forms if isinstance(form, Kernel) and form.target]
         stand_in = next(iter(targets), _STAND_INS[_runtime_of(forms[0])])

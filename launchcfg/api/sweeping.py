@@ -113,7 +113,11 @@ def sweep(
         from launchcfg.api.sweep_run import SweepRun
         from launchcfg.tuning.experiment import Request
 
-        run = SweepRun(target.kernel, chosen, options, n, macros, worker)
+        try:
+            run = SweepRun(target.kernel, chosen, options, n, macros, worker)
+        except DeviceUnavailableError as error:
+            # Whether a driver takes SPIR-V shows only now.
+            raise target.no_device(str(error)) if target.is_spirv else error from None
         request = Request(
             n=n,
             args=args,

@@ -13,6 +13,7 @@ from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
 from launchcfg.runtimes.attached import built_kernels, runtime_named, split_address
+from launchcfg.runtimes.opencl_type_sizes import with_value_sizes
 from launchcfg.runtimes.protocol import Buffer, Call, SharedMemory
 from launchcfg.tuning.comparing import Reference, Total, difference, total_of
 from launchcfg.tuning.contents import Generated, Stored, is_zeros, write_chunks
@@ -43,7 +44,7 @@ class Bench:
         self._flush: Buffer | None = None
 
     def build(self, source: Source) -> list[Kernel]:
-        return built_kernels(source, self._device)
+        return with_value_sizes(built_kernels(source, self._device), source, self._device)
 
     def assign(self, job: Job) -> None:
         """Make room for a job, in place of the last one, and load its first kernel."""

@@ -53,7 +53,8 @@ def _kinds(needs: Sequence[Need]) -> Iterator[list[str]]:
         yield ["integer" if at == wide[-1] else kind for at, kind in enumerate(kinds)]
     yield kinds
     untyped = [at for at, need in enumerate(needs) if kinds[at] == "integer" and not need.element]
-    for length in reversed(untyped) if len(untyped) > 1 else ():
+    has_typed = len(untyped) < kinds.count("integer")
+    for length in [None] if has_typed else reversed(untyped):
         yield ["float" if at in untyped and at != length else kind for at, kind in enumerate(kinds)]
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,7 @@ _QUALIFIERS = re.compile(
     r"\b(?:const|volatile|(?:__)?restrict(?:__)?|(?:__)?global|__grid_constant__|AS\d)\b|std::"
 )
 _VECTOR = re.compile(r"(.*?)(2|3|4|8|16)|HIP_vector_type<(.*), (\d+)u?>")
+_TYPEDEF = re.compile(r"\btypedef ([\w ]{1,40}) (\w+) ?;")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
@@ -65,10 +67,12 @@ class Need:
 
 def needs_of(kernel: Kernel, source: Source | None) -> list[Need] | None:
     """One for each parameter, or `None` if not even their number is known."""
-    declared = _declared(kernel, source)
+    text = "" if source is None else _COMMENT.sub(" ", source.content.decode(errors="replace"))
+    declared = _declared(kernel, source, text)
+    aliases = _aliases(text)
     parameters = kernel.parameters
     if parameters is None:
-        return None if declared is None else [_need(each) for each in declared]
+        return None if declared is None else [_need(each, aliases) for each in declared]
     if declared is None or len(declared) != len(parameters):
         declared = [Parameter()] * len(parameters)
     return [
@@ -77,16 +81,24 @@ def needs_of(kernel: Kernel, source: Source | None) -> list[Need] | None:
                 stored,
                 name=stored.name or other.name,
                 type_name=stored.type_name or other.type_name,
-            )
+            ),
+            aliases,
         )
         for stored, other in zip(parameters, declared, strict=True)
     ]
 
 
-def _need(parameter: Parameter) -> Need:
+def _aliases(text: str) -> dict[str, str]:
+    """The plain typedefs. One that is made twice depends on the preprocessor, and is left out."""
+    found = [(name, " ".join(meaning.split())) for meaning, name in _TYPEDEF.findall(text)]
+    counts = Counter(name for name, _ in found)
+    return {name: meaning for name, meaning in found if counts[name] == 1}
+
+
+def _need(parameter: Parameter, aliases: dict[str, str]) -> Need:
     pointee, star, rest = (parameter.type_name or "").partition("*")
     name = " ".join(_QUALIFIERS.sub("", pointee).split())
-    lanes = 1
+    name, lanes = aliases.get(name, name), 1
     if name not in _C_TYPES and (vector := _VECTOR.fullmatch(name)):
         name, lanes = vector[1] or vector[3], int(vector[2] or vector[4])
     element = np.dtype(_C_TYPES[name]) if name in _C_TYPES and "*" not in rest else None
@@ -102,9 +114,8 @@ def _need(parameter: Parameter) -> Need:
     )
 
 
-def _declared(kernel: Kernel, source: Source | None) -> list[Parameter] | None:
+def _declared(kernel: Kernel, source: Source | None, text: str) -> list[Parameter] | None:
     name = kernel.name or ""
-    text = "" if source is None else _COMMENT.sub(" ", source.content.decode(errors="replace"))
     if (signature := demangle(name)) != name:
         types = _last_list(signature)
         return None if types is None else [Parameter(type_name=each) for each in types]

@@ -42,6 +42,12 @@ def test_source_and_ptx_tell_floats_from_integers():
     assert guessed(untyped(4, 4, 8), ptx)[0] == ("f32=1.5", "i32=n", RANDOM)
 
 
+def test_a_typedef_is_followed():
+    parameters = [Parameter(kind="value", type_name="real"), Parameter(type_name="const real*")]
+    source = Source(language="opencl", content=b"typedef double real;")
+    assert guessed(Kernel(parameters=parameters), source) == [("f64=1.5", "f64[n]=random")]
+
+
 def test_sizes_alone_give_alternatives():
     assert ("i32=n", "f32=1.5", RANDOM) in guessed(untyped(4, 4, 8))
     assert guessed(untyped(8, 8))[:2] == [(RANDOM, "i64=n"), (RANDOM, RANDOM)]

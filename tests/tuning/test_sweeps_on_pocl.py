@@ -153,6 +153,9 @@ def test_bad_input_is_refused_before_any_launch(cpu):
         sweep(kernel("out[i] = nothing;"), device=cpu)
     with pytest.raises(InputError, match="use a smaller n"):
         sweep(TROUBLES, N, args=["f32[2^42]", "f32[n]", N], device=cpu)
+    source = b"typedef struct { int n; double a; } Line;" + kernel("", "Line line")
+    with pytest.raises(InputError, match="a value of 16 bytes, and what was given has 8"):
+        sweep(source, N, args=["{i32=n,f32=1}"], device=cpu)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
