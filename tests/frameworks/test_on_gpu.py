@@ -19,6 +19,7 @@ from launchcfg import (
     get_device,
     occupancy,
     suggest,
+    sweep,
 )
 from tests.support.oracles import ROOT
 
@@ -116,6 +117,14 @@ def test_cupy_kernel_from_a_thread_with_no_context(cupy):
     kernel.compile()
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(built, kernel).result().barriers == 0
+
+
+def test_a_sweep_of_a_cupy_kernel_is_remembered(cupy):
+    kernel, out = cupy.RawKernel(SOURCE, "add"), cupy.zeros(10**6, dtype="int32")
+    best = sweep(kernel, out.size, args=[out, cupy.int32(out.size)]).best
+    explanation = explain(kernel, out.size, tuned=True)
+    assert (explanation.launch, explanation.basis) == (best, "measured")
+    assert not out.any()
 
 
 def test_handles_of_both_kinds(cupy, driver):
