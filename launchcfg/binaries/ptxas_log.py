@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from launchcfg.binaries.cubin import (
+    RECURSION_NOTE,
     RESERVED_FROM_SM,
     RESERVED_SHARED_BYTES,
-    RECURSION_NOTE,
     UNLINKED_NOTE,
 )
 from launchcfg.binaries.log_lines import NO_BOUNDS_NOTE, Findings, Line, marked_lines, named
