@@ -1,5 +1,6 @@
 """`Tuner`: tuning on a program's own launches."""
 
+import os
 import sys
 import threading
 import warnings
@@ -11,7 +12,7 @@ from typing import Any
 
 from launchcfg.api.answers import MAX_ANSWERS, Answers, plain_n, wants_tuned
 from launchcfg.api.device_lookup import DeviceLike
-from launchcfg.api.resolving import plan_for, resolve
+from launchcfg.api.resolving import as_kernel, plan_for, resolve
 from launchcfg.api.suggestion import Sizes
 from launchcfg.model.errors import DeviceUnavailableError, LaunchcfgWarning
 from launchcfg.model.integers import extents
@@ -77,6 +78,8 @@ class Tuner:
             grid_stride=grid_stride,
             cooperative=cooperative,
         )
+        if isinstance(kernel, str | os.PathLike | bytes):
+            kernel, _ = as_kernel(kernel)
         self._kernel, self._device = kernel, device
         self._tuned, self._remember = wants_tuned(tuned), remember
         self._from_cupy = type(kernel).__module__.startswith("cupy")

@@ -146,6 +146,13 @@ def test_with_no_gpu(cuda, vcopy):
         run(cuda, Tuner(vcopy), 1)
 
 
+def test_a_bad_file_or_option_is_refused_at_once(vcopy, tmp_path):
+    with pytest.raises(InputError, match="absent"):
+        Tuner(tmp_path / "absent.cubin")
+    with pytest.raises(InputError, match="per_thread"):
+        Tuner(vcopy, per_thread=0)
+
+
 def test_streams_of_every_kind():
     streams = [
         0x7000,
