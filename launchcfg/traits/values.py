@@ -169,4 +169,6 @@ def load_depth(sources: int) -> int:
 
 
 def _scaled(value: Value, factor: float) -> Value:
+    # Whole numbers would grow through a hash's multiplications until no float could hold them.
+    factor = float(factor)
     return Value(value.sources, value.x * factor, value.y * factor, value.z * factor, None)

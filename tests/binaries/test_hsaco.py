@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from launchcfg import InputError, kernels, load
+from launchcfg import InputError, kernels, load, suggest
 from launchcfg.binaries.amd_targets import PROCESSORS
 from launchcfg.binaries.machine_code import machine_code
 from launchcfg.model.kernel import Parameter
@@ -87,6 +87,8 @@ def test_a_processor_newer_than_the_table_is_named_by_its_metadata():
     data = bytearray((AMD / "gfx1030-v4.hsaco").read_bytes().replace(b"gfx1030", b"gfx1399"))
     data[48] = 0xEE
     assert load(data, "tile").target == "gfx1399"
+    with pytest.raises(InputError, match="unknown architecture 'gfx1399'"):
+        suggest(load(data, "tile"), 1000)
 
 
 def test_every_processor_number_is_clangs(tmp_path):

@@ -1,5 +1,6 @@
 """Every kernel build in four vendors' libraries, against the vendors' own readers."""
 
+import os
 import re
 import subprocess
 import warnings
@@ -10,13 +11,16 @@ from functools import cache
 import pytest
 import yaml
 
-from launchcfg import InputError, LaunchcfgWarning, get_device, kernels, suggest
+from launchcfg import LaunchcfgWarning, get_device, kernels, suggest
 from launchcfg.binaries.names import demangle
 from tests.support.launch_checker import AMD_REGISTER_FILES, faults
 from tests.support.libraries import JAX_ROCM, NVJPEG, NVJPEG_CU12, ROCRAND
 from tests.support.oracles import need_path, need_program
 
 BUILDS = {NVJPEG: 2490, NVJPEG_CU12: 3720, JAX_ROCM: 567, ROCRAND: 560}
+
+# Machine code only ranks the legal launches, and decoding all of it takes a minute or more.
+DECODED_ONE_IN = int(os.environ.get("LAUNCHCFG_TEST_DECODE_ONE_IN", 32))
 
 # VGPRs per lane and their granule, for the targets that the checker lacks.
 MORE_REGISTER_FILES = {
@@ -137,20 +141,11 @@ def test_every_name_demangles_as_llvm_cxxfilt_has_it(path):
 
 @libraries(*BUILDS)
 @pytest.mark.filterwarnings("ignore::launchcfg.LaunchcfgWarning")
-def test_every_build_gets_a_legal_launch_or_word_of_its_target(path, monkeypatch):
+def test_every_build_gets_a_legal_launch(path, monkeypatch):
     for register_file, targets in MORE_REGISTER_FILES.items():
         for target in targets.split():
             monkeypatch.setitem(AMD_REGISTER_FILES, f"gfx{target}", register_file)
     n = 1_000_003
-    untabled = set()
     for index, build in enumerate(builds_of(path)):
-        # Decoding the code only ranks the legal launches, and all of it would take half a minute.
-        kernel = build if index % 32 == 0 else replace(build, image=None)
-        try:
-            launch = suggest(kernel, n)
-        except InputError as error:
-            assert f"unknown architecture '{kernel.target}'" in str(error)
-            untabled.add(kernel.target)
-        else:
-            assert not faults(launch, kernel, get_device(kernel.target), n), kernel
-    assert untabled <= {"sm_107"}
+        kernel = build if index % DECODED_ONE_IN == 0 else replace(build, image=None)
+        assert not faults(suggest(kernel, n), kernel, get_device(kernel.target), n), kernel
