@@ -6,7 +6,7 @@ It reads no held-out kernel. `--write` puts the result in occupancy_tables/cost.
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,13 @@ from scipy.optimize import minimize
 
 import launchcfg
 from benchmarks.corpus import rules
+from benchmarks.corpus.kernels import CorpusKernel
 from benchmarks.corpus.recording import Case, read_cases
 from benchmarks.corpus.scoring import GROUPS, group_of, summarise
 from launchcfg.sizing.constants import Constants, constants_of
 from launchcfg.sizing.legality import Legality
 from launchcfg.sizing.options import Options
+from launchcfg.sizing.profile import profile_of
 from launchcfg.sizing.ranking import Ranker
 from launchcfg.sizing.timing import rates_of, time_ns
 from launchcfg.traits.reading import traits_of
@@ -29,13 +31,21 @@ TABLE = Path(__file__).parents[2] / "occupancy_tables" / "cost.toml"
 _TEMPERATURE = 0.008
 _SHAPE_WEIGHT = 0.15
 _PRIOR_WEIGHT = 2e-5
+# Outside these a constant would lose its meaning. Dispatch can be read straight off the recording.
+_RANGES = {
+    "dispatch_ns": (0.55, 0.65),
+    "last_round": (0.05, 1),
+    "padding": (0.05, 1),
+    "sharpness": (1.5, 12),
+    "usual_size_bits": (7, 9),
+}
 
 
-def stacked(rows: Sequence[Any]) -> Any:
-    """Turn a list of nested named tuples into one whose leaves are arrays."""
+def stacked(rows: Sequence[Any], order: np.ndarray) -> Any:
+    """Turn a list of nested named tuples into one whose leaves are arrays, in that order."""
     if isinstance(rows[0], tuple):
-        return type(rows[0])(*(stacked(column) for column in zip(*rows, strict=True)))
-    return np.array(rows, float)
+        return type(rows[0])(*(stacked(column, order) for column in zip(*rows, strict=True)))
+    return np.array(rows, float)[order]
 
 
 def ranker_for(case: Case, kernel: launchcfg.Kernel) -> tuple[Legality, Ranker]:
@@ -47,21 +57,33 @@ def ranker_for(case: Case, kernel: launchcfg.Kernel) -> tuple[Legality, Ranker]:
 class Launches:
     """Every recorded launch that `suggest` could choose, as arrays, case after case."""
 
-    def __init__(self, cases: Sequence[Case]) -> None:
-        profiles, counts, losses, starts = [], [], [], []
+    def __init__(
+        self, cases: Sequence[Case], read: Callable[[CorpusKernel], launchcfg.Kernel]
+    ) -> None:
+        which, counts, losses, starts = [], [], [], []
         rankers = {}
+        places: dict[tuple[Any, ...], int] = {}
+        self.distinct = []
+        """A kernel and the other arguments of `profile_of`, for each different profile."""
         for case in cases:
             if case.kernel not in rankers:
-                rankers[case.kernel] = ranker_for(case, rules.compiled(case.kernel))
+                rankers[case.kernel] = ranker_for(case, read(case.kernel))
             legality, ranker = rankers[case.kernel]
-            blocks = {block.shape: block for block in legality.usual_blocks}
+            legal = [block for block, _ in legality.launches(case.extents)]
+            blocks = {block.shape: block for block in ranker.contenders(legal, case.extents)}
             starts.append(len(losses))
             for (shape, grid), time_us in case.times_us.items():
                 if shape in blocks:
-                    profiles.append(ranker.profile(blocks[shape], case.extents))
+                    inside = ranker.inside(blocks[shape], case.extents)
+                    place = places.setdefault((case.kernel.name, shape, inside), len(places))
+                    if place == len(self.distinct):
+                        self.distinct.append((case.kernel, blocks[shape], ranker.simds, inside))
+                    which.append(place)
                     counts.append(ranker.counts(blocks[shape], grid, case.extents))
                     losses.append(np.log(time_us / case.best_us))
-        self.profiles = stacked(profiles)
+        self.which = np.array(which)
+        profiles = [profile_of(rankers[key][1].workload, *rest) for key, *rest in self.distinct]
+        self.profiles = stacked(profiles, self.which)
         self.counts = np.array(counts, float).T
         self.losses = np.array(losses)
         self.starts = np.array(starts)
@@ -100,8 +122,8 @@ def fit(launches: Launches, start: Constants, weights: np.ndarray) -> Constants:
         return 100 * (mean + _PRIOR_WEIGHT * steps @ steps)
 
     bounds = [(-3, 3)] * len(start)
-    for name, most in (("last_round", 1), ("padding", 1), ("sharpness", 12)):
-        bounds[start._fields.index(name)] = -3, np.log(most / getattr(start, name))
+    for name, limits in _RANGES.items():
+        bounds[start._fields.index(name)] = tuple(np.log(np.divide(limits, getattr(start, name))))
     options = {"maxiter": 60, "eps": 1e-4, "ftol": 1e-5}
     return constants(minimize(misfit, np.zeros(len(start)), bounds=bounds, options=options).x)
 
@@ -126,7 +148,7 @@ def main() -> None:
     parser.add_argument("--folds", type=int, default=0)
     args = parser.parse_args()
     cases = [case for case in read_cases() if not case.kernel.held_out]
-    launches, start = Launches(cases), constants_of("nvidia")
+    launches, start = Launches(cases, rules.compiled), constants_of("nvidia")
     fitted = fit(launches, start, np.ones(len(cases)))
     print({name: float(f"{value:.3g}") for name, value in fitted._asdict().items()})
     report("fitted", cases, launches.scores(fitted))

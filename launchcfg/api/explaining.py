@@ -66,7 +66,7 @@ def explain(
         occupancy=occupancy,
         candidates=tuple(candidates),
         advice=tuple(ways_to_raise(build, target, occupancy.threads, occupancy.shared_bytes)),
-        warnings=(*plan.warnings(n), *build.notes),
+        warnings=tuple(dict.fromkeys((*plan.warnings(n), *build.notes))),
     )
 
 

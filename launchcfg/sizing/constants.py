@@ -29,6 +29,9 @@ class Constants(NamedTuple):
     last_round: float
     lockstep: float
     padding: float
+    ramp_ns: float
+    caution: float
+    usual_size_bits: float
     odd_size: float
     sharpness: float
 

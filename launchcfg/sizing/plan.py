@@ -80,6 +80,10 @@ class Plan:
             )
             block_is_given = self.options.threads is not None or kernel.required_threads is not None
             found += warnings_for(self.traits, dimensions, block_is_given)
+        if kernel.notes and self.options.threads is None and self.options.max_threads is None:
+            from launchcfg.binaries.log_lines import NO_BOUNDS_NOTE
+
+            found += [note for note in kernel.notes if note == NO_BOUNDS_NOTE]
         x, y, z = kernel.cluster or (1, 1, 1)
         if x * y * z > _PORTABLE_CLUSTER_BLOCKS:
             found.append(

@@ -35,6 +35,8 @@ class Profile(NamedTuple):
     atomics: float
     """On addresses that all blocks share."""
     uneven: float
+    size_bits: float
+    """The logarithm of its threads, to base 2."""
     odd: float
     """1 if the block is no power of two, else 0."""
 
@@ -65,5 +67,6 @@ def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) ->
         traffic=footprint(workload.accesses, busy, wave, spans),
         atomics=workload.block_atomics + waves * workload.wave_atomics,
         uneven=workload.uneven,
+        size_bits=math.log2(threads),
         odd=not is_power_of_two(threads),
     )

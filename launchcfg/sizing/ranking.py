@@ -5,7 +5,6 @@ each with a shortlist of the launches that win somewhere in it, and only those a
 exact n. A shortlist depends on its bucket alone, so an answer never depends on earlier calls.
 """
 
-from collections.abc import Iterable, Sequence
 from math import prod
 from operator import le
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from launchcfg.sizing.constants import constants_for, typical_kernel
 from launchcfg.sizing.grids import WHOLE, Thinning, thinned, thinnings
 from launchcfg.sizing.legality import Block, Extents, Legality, resident_blocks
 from launchcfg.sizing.profile import Profile, profile_of
+from launchcfg.sizing.shapes import is_power_of_two
 from launchcfg.sizing.timing import Rates, rates_of, time_ns
 from launchcfg.sizing.typical import typical_workload
 from launchcfg.sizing.workload import workload_of
@@ -26,7 +26,10 @@ _MOST_REMEMBERED = 2048
 # A 1-D bucket is the n that share this many leading bits. With more axes it is an octave of each.
 _LEADING_BITS = 2
 # Where in its bucket each axis is sampled, as a share of the way from the top to the bottom.
-_SAMPLES = {1: (0, 0.21, 0.47, 0.72, 0.99), 2: (0, 0.45, 0.95), 3: (0, 0.45, 0.95)}
+_LINE_SAMPLES = (0, 0.21, 0.47, 0.72, 0.99)
+_PLANE_SAMPLES = (0.05, 0.45, 0.95)
+# A smaller gain is below the model's accuracy, and chasing it would make the answer jump about.
+_CLEAR_GAIN = 1.015
 
 
 class Entry(NamedTuple):
@@ -41,7 +44,7 @@ class Ranker:
     def __init__(self, legality: Legality, traits: Traits | None) -> None:
         self._legality = legality
         self._constants = constants_for(legality.device)
-        self._simds = simds_per_unit(legality.kernel, legality.device)
+        self.simds = simds_per_unit(legality.kernel, legality.device)
         self.workload = (
             typical_workload(legality, typical_kernel()) if traits is None else workload_of(traits)
         )
@@ -62,18 +65,13 @@ class Ranker:
         if not (shortlist and self._is_plain):
             block, (blocks,) = self._best_of(shortlist, (n,))
             return block, blocks
-        least_ns = None
-        for block, (passes, most_blocks), rates in shortlist:
-            covering = -(-n // block.elements[0])
-            blocks = -(-covering // passes)
-            if blocks > most_blocks:
-                blocks = most_blocks
-            if len(shortlist) == 1:
-                return block, blocks
-            cost_ns = time_ns(rates, self._constants, blocks, covering, n)
-            if least_ns is None or cost_ns < least_ns:
-                least_ns, best = cost_ns, (block, blocks)
-        return best
+        if len(shortlist) > 1:
+            costs = self._costs_in_line(shortlist, n)
+            block, (passes, most_blocks), _ = shortlist[costs.index(min(costs))]
+        else:
+            block, (passes, most_blocks), _ = shortlist[0]
+        blocks = -(-n // (block.elements[0] * passes))
+        return block, blocks if blocks < most_blocks else most_blocks
 
     def best(self, n: Extents) -> tuple[Block, Extents]:
         """The first of `ranked`."""
@@ -104,7 +102,7 @@ class Ranker:
         return sorted(weighed, key=lambda each: (each[0].shape != chosen.shape, each[2].cost))
 
     def profile(self, block: Block, n: Extents) -> Profile:
-        return profile_of(self.workload, block, self._simds, self._inside(block, n))
+        return profile_of(self.workload, block, self.simds, self.inside(block, n))
 
     def counts(self, block: Block, grid: Extents, n: Extents) -> tuple[int, int, int]:
         """A launch's blocks, the blocks that would cover n in one pass, and its elements."""
@@ -113,7 +111,7 @@ class Ranker:
             return blocks, blocks, prod(n)
         return blocks, max(blocks, prod(map(divide_up, n, block.elements))), prod(n)
 
-    def _inside(self, block: Block, n: Extents) -> Extents:
+    def inside(self, block: Block, n: Extents) -> Extents:
         """How much of the block lies within n on each axis; 0 where n goes on past the block."""
         if len(n) == 1:
             return (0,)
@@ -121,7 +119,7 @@ class Ranker:
         return tuple([0 if a > b else a for a, b in zip(needed, block.shape, strict=True)])
 
     def _entries_of(self, block: Block, n: Extents) -> list[Entry]:
-        key = block.shape, self._inside(block, n)
+        key = block.shape, self.inside(block, n)
         entries = self._entries.get(key)
         if entries is None:
             rates = rates_of(self.profile(block, n), self._constants)
@@ -138,53 +136,85 @@ class Ranker:
         blocks = [block for block in blocks if all(map(_fits, top, block.elements, block.max_grid))]
         if not self._is_plain:
             blocks = [block for block in blocks if legality.grid(block, top)]
-        entries = self._contenders(blocks, top)
-        winners = []
-        for share in _SAMPLES[len(top)] if entries else ():
-            sample = tuple([b - int((b - a) * share) for a, b in zip(bottom, top, strict=True)])
-            winner = self._weigh(entries, sample)[0]
-            if winner not in winners:
-                winners.append(winner)
+        entries = self._all_entries(blocks, top)
+        samples = [
+            tuple([high - int((high - low) * share) for low, high in zip(bottom, top, strict=True)])
+            for share in (_LINE_SAMPLES if len(top) == 1 else _PLANE_SAMPLES)
+        ]
+        costs = [self._costs(entries, sample) for sample in samples]
+        winners = [entries[index] for index in _worth_keeping(costs)] if entries else []
         if len(self._shortlists) >= _MOST_REMEMBERED:
             self._shortlists.clear()
         self._shortlists[key] = winners
         return winners
 
-    def _contenders(self, blocks: Sequence[Block], n: Extents) -> list[Entry]:
+    def contenders(self, blocks: list[Block], n: Extents) -> list[Block]:
+        """Leave out the legal blocks that are never worth choosing."""
         # Where no block can fill a wave, the fullest wastes the fewest lanes.
         fullest = max((block.occupancy.threads for block in blocks), default=0)
         if fullest <= self._legality.wave_size:
             blocks = [block for block in blocks if block.occupancy.threads == fullest]
+        if self._may_thin:
+            # The grid can balance the units, which is all that other sizes are good for.
+            blocks = [
+                block for block in blocks if is_power_of_two(block.occupancy.threads)
+            ] or blocks
         if len(n) > 1:
             # A block twice as wide as n is only padding, if a whole wave can be had without.
             top = _octave_tops(n)
             blocks = [block for block in blocks if all(map(le, block.shape, top))] or blocks
-        return [entry for block in blocks for entry in self._entries_of(block, n)]
+        return blocks
 
-    def _best_of(self, entries: Iterable[Entry], n: Extents) -> tuple[Block, Extents]:
+    def _all_entries(self, blocks: list[Block], n: Extents) -> list[Entry]:
+        return [each for block in self.contenders(blocks, n) for each in self._entries_of(block, n)]
+
+    def _best_of(self, entries: list[Entry], n: Extents) -> tuple[Block, Extents]:
+        """The fastest of entries that are all legal at n; given none, of every legal launch."""
         if not entries:
-            entries = self._contenders([block for block, _ in self._legality.launches(n)], n)
-        entry, grid = self._weigh(entries, n)
-        return entry.block, grid
+            entries = self._all_entries([block for block, _ in self._legality.launches(n)], n)
+        best = entries[0]
+        if len(entries) > 1:
+            costs = self._costs(entries, n)
+            best = entries[costs.index(min(costs))]
+        return best.block, self._grid(best, n)
 
-    def _weigh(self, entries: Iterable[Entry], n: Extents) -> tuple[Entry, Extents]:
-        """The fastest of entries that are all legal at n, with its grid."""
-        legality, elements = self._legality, prod(n)
-        is_simple = self._is_plain and not legality.options.grid_stride
-        least_ns = None
+    def _grid(self, entry: Entry, n: Extents) -> Extents:
+        if self._is_plain and not self._legality.options.grid_stride:
+            return tuple(map(divide_up, n, entry.block.elements))
+        grid = self._legality.grid(entry.block, n)
+        assert grid is not None
+        return thinned(grid, entry.thinning, self._legality.cluster)
+
+    def _costs(self, entries: list[Entry], n: Extents) -> list[float]:
+        if len(n) == 1 and n[0] and self._is_plain:
+            return self._costs_in_line(entries, n[0])
+        costs = []
         for entry in entries:
-            block, thinning, rates = entry
-            if is_simple:
-                grid = tuple(map(divide_up, n, block.elements))
-                blocks = covering = prod(grid)
-            else:
-                grid = thinned(legality.grid(block, n) or n, thinning, legality.cluster)
-                blocks, covering, _ = self.counts(block, grid, n)
+            blocks, covering, elements = self.counts(entry.block, self._grid(entry, n), n)
             # With nothing to do, answer as for the least that there can be.
-            cost_ns = time_ns(rates, self._constants, blocks or 1, covering or 1, elements or 1)
-            if least_ns is None or cost_ns < least_ns:
-                least_ns, best = cost_ns, (entry, grid)
-        return best
+            costs.append(
+                time_ns(entry.rates, self._constants, blocks or 1, covering or 1, elements or 1)
+            )
+        return costs
+
+    def _costs_in_line(self, entries: list[Entry], n: int) -> list[float]:
+        costs = []
+        for block, (passes, most_blocks), rates in entries:
+            covering = -(-n // block.elements[0])
+            blocks = -(-covering // passes)
+            blocks = blocks if blocks < most_blocks else most_blocks
+            costs.append(time_ns(rates, self._constants, blocks, covering, n))
+        return costs
+
+
+def _worth_keeping(costs: list[list[float]]) -> list[int]:
+    """The entry that is best over all the samples, and any that clearly wins at one of them."""
+    overall = [prod(column) for column in zip(*costs, strict=True)]
+    kept = [overall.index(min(overall))]
+    for row in costs:
+        if min(row) * _CLEAR_GAIN < min(row[index] for index in kept):
+            kept.append(row.index(min(row)))
+    return kept
 
 
 def _octave_tops(n: Extents) -> Extents:

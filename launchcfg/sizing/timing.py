@@ -30,7 +30,8 @@ class Rates(NamedTuple):
     memory_pass: float
     atomics: float
     elements: float
-    handicap: float
+    odd_size: float
+    unusual_size: float
 
 
 def rates_of(block: Profile, c: Constants) -> Rates:
@@ -58,19 +59,21 @@ def rates_of(block: Profile, c: Constants) -> Rates:
         memory_pass=(traffic.bytes_moved * c.byte_ns + traffic.rows * c.row_ns) / block.units,
         atomics=block.atomics * c.atomic_ns,
         elements=block.elements,
-        handicap=1 + c.odd_size * block.odd,
+        odd_size=1 + c.odd_size * block.odd,
+        unusual_size=c.caution * (block.size_bits - c.usual_size_bits) ** 2,
     )
 
 
 def time_ns(rates: Rates, c: Constants, blocks: float, covering: float, n: float) -> float:
     """For a grid of `blocks`, where it takes `covering` to cover n in one pass."""
-    units, resident, life_once, life_pass, unit_once, unit_pass, memory, atomics, each, odd = rates
-    filled = n / (covering * each)
+    units, resident, life_once, life_pass, unit_once, unit_pass, memory, atomics = rates[:8]
+    filled = n / (covering * rates.elements)
     on_unit = -(-blocks // units)
     passes = covering // blocks
     left_over = covering - passes * blocks
     passes_on_unit = on_unit * passes - (-left_over // units)
     rounds = on_unit / resident
+    fullness = 1 + (rounds - 1) * (rounds < 1)
     rounds += (-(-on_unit // resident) - rounds) * (
         c.last_round + (1 - c.last_round) * (rounds < 1)
     )
@@ -88,4 +91,5 @@ def time_ns(rates: Rates, c: Constants, blocks: float, covering: float, n: float
         + (blocks * c.dispatch_ns) ** power
         + (blocks * atomics) ** power
     ) ** (1 / power)
-    return odd * (c.launch_ns + slowest + c.lockstep * latency / resident)
+    slowest += c.lockstep * latency / resident + c.ramp_ns * fullness * blocks * resident / on_unit
+    return (c.launch_ns + slowest) * (rates.odd_size + rates.unusual_size * fullness)

@@ -1,0 +1,197 @@
+"""The cost model's answers: for the right reasons, steady, and prudent where nothing was timed."""
+
+import itertools
+import math
+import random
+
+import pytest
+
+from benchmarks.corpus.kernels import corpus
+from benchmarks.corpus.rules import compiled
+from launchcfg import Kernel, explain, get_device, suggest
+from launchcfg.catalog.tables import parse_toml, table_text
+from launchcfg.model.device import Architecture, Device
+from launchcfg.sizing import cost
+from launchcfg.sizing.constants import Constants, Typical
+from launchcfg.sizing.options import Options
+from launchcfg.sizing.plan import Plan
+
+DEVICES = ["H100", "A100", "RTX 4090", "MI250X", "MI300X", "RX 7900 XTX", "Arc A770", "Max 1100"]
+
+# Time against the best block's, at 64 to 1024 threads, in the dedispersion and convolution sweeps
+# of AutoTuningAssociation/benchmark_hub (MIT).
+PUBLISHED_SIZES = (64, 128, 256, 512, 1024)
+PUBLISHED_AMD_SWEEPS = {
+    "MI250X": [(1.15, 1.05, 1.01, 1.01, 1.01), (1.01, 1.02, 1.03, 1.07, 1.07)],
+    "W6600": [(1.21, 1.10, 1.04, 1.03, 1.01), (1.29, 1.14, 1.04, 1.05, 1.34)],
+    "W7800": [(1.19, 1.13, 1.04, 1.00, 1.00), (1.15, 1.08, 1.02, 1.03, 1.21)],
+}
+
+
+def explained(name, n, **options):
+    kernel = corpus()[name]
+    return explain(compiled(kernel), n, device="H100", **kernel.options | options)
+
+
+def doublings_apart(a, b):
+    return abs(math.log2(a / b))
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "loser", "cause"),
+    [
+        ("fill_value", 30_000_000, 64, cost.DISPATCH),
+        ("black_scholes", 4000, 1024, cost.IDLE_UNITS),
+        ("copy_floats", 30_000_000, 768, cost.RESIDENT_WAVES),
+        ("spline_table_32k", 4_000_000, 256, cost.FIXED_WORK),
+        ("bitonic_block_sort", 4_000_000, 1024, cost.BARRIERS),
+        ("logistic_map", 132 * 2048 + 1, 1024, cost.LAST_ROUND),
+        ("swapped_axpy", (4096, 4096), (256, 1), cost.ROW_WIDTH),
+        ("julia_set", (129, 20_000), (128, 2), cost.PADDING),
+    ],
+)
+def test_a_poor_block_loses_for_the_known_cause(name, n, loser, cause):
+    candidates = explained(name, n).candidates
+    pair = [candidates[0].estimate, next(c.estimate for c in candidates if c.threads == loser)]
+    assert cause in cost.deciding_term(pair)
+
+
+@pytest.mark.parametrize("name", ["saxpy", "histogram_shared_256", "stride_tree_sum", "julia_set"])
+@pytest.mark.parametrize("side", [0, 1, 77, 3000])
+def test_the_terms_add_up_to_the_estimate(name, side):
+    n = (side, side) if name == "julia_set" else side * side
+    for candidate in explained(name, n).candidates:
+        assert sum(candidate.estimate.terms.values()) == pytest.approx(candidate.estimate.cost)
+
+
+def test_explain_names_a_term():
+    explanation = explained("fill_value", 30_000_000, threads=[64, 512])
+    assert explanation.threads == 512
+    assert cost.DISPATCH in explanation.decided_by
+
+
+def test_the_long_side_of_a_block_follows_memory():
+    (x, y), (swapped_x, swapped_y) = (
+        explained(name, (4096, 4096)).threads for name in ("heat_five_point", "swapped_axpy")
+    )
+    assert x >= 32 > y and swapped_y >= 32 > swapped_x
+
+
+def test_a_grid_shrinks_only_when_the_caller_allows_it():
+    n = 2**25
+    threads, blocks = explained("stride_tree_sum", n, grid_stride=False).launch
+    assert threads * blocks == n
+    threads, blocks = explained("stride_tree_sum", n).launch
+    assert 132 <= blocks < n // threads // 8
+
+
+def test_code_that_never_reads_the_grid_size_keeps_its_whole_grid():
+    threads, blocks = explained("fill_value", 2**25, grid_stride=True).launch
+    assert threads * blocks >= 2**25
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("registers", [16, 40, 96])
+def test_a_slightly_larger_n_does_not_make_the_block_jump(device, registers):
+    kernel = Kernel(
+        registers=128 if get_device(device).vendor == "intel" else registers, barriers=0
+    )
+    answers = [
+        suggest(kernel, int(1000 * 1.02**step), device=device).threads for step in range(600)
+    ]
+    steps = [doublings_apart(a, b) for a, b in itertools.pairwise(answers) if a != b]
+    assert len(steps) <= 40
+    assert max(steps, default=0) <= 2
+
+
+@pytest.mark.parametrize("device", ["H100", "A100", "MI250X", "MI300A", "RX 7900 XTX"])
+@pytest.mark.parametrize("n", [5000, 100_000, 2**20, 2**26])
+def test_a_few_registers_do_not_make_the_block_jump(device, n):
+    """kokkos/kokkos#7509: a compiler that saved registers moved the block from 256 to 1024."""
+    answers = [
+        suggest(Kernel(registers=count), n, device=device).threads for count in range(8, 256)
+    ]
+    assert max(doublings_apart(a, b) for a, b in zip(answers, answers[4:], strict=False)) <= 1
+
+
+def test_small_n_is_spread_over_the_units():
+    """kokkos/kokkos#8506 on an MI300A: 3405 us at 1024 threads, 858 at 256, 629 at 64."""
+    for registers in (24, 64, 120):
+        assert suggest(Kernel(registers=registers), 4000, device="MI300A").threads == 64
+
+
+@pytest.mark.parametrize("device", ["RTX 2080 Ti", "A100", "RTX 4090"])
+def test_ties_are_not_broken_towards_the_largest_block(device):
+    """JuliaGPU/GPUArrays.jl#367: a sine over 2^20 floats took 30 us at 1024 and 25 at 256."""
+    assert 128 <= suggest(Kernel(registers=22, barriers=0), 2**20, device=device).threads <= 512
+
+
+@pytest.mark.parametrize("device", ["RTX 2080 Ti", "V100", "H100"])
+def test_a_grid_stride_grid_at_least_fills_the_device(device):
+    """JuliaGPU/GPUArrays.jl#301: 164 blocks took 478 us where 65,536 took 378."""
+    explanation = explain(Kernel(registers=16), 2**24, device=device, grid_stride=True)
+    assert explanation.blocks >= explanation.occupancy.blocks * explanation.occupancy.units
+
+
+def test_blocks_shrink_for_small_n_alone():
+    """NVIDIA/warp#1367: on 188 SMs, going below 256 paid only while n was small."""
+    kernel, device = Kernel(registers=32, barriers=0), get_device("sm_120", units=188)
+    assert suggest(kernel, 4096, device=device).threads < 256
+    assert suggest(kernel, 2**24, device=device).threads in (128, 256, 512)
+
+
+@pytest.mark.parametrize("device", PUBLISHED_AMD_SWEEPS)
+@pytest.mark.parametrize("registers", [16, 32, 48, 64, 96])
+@pytest.mark.parametrize("n", [2**24, (4096, 4096), (25_000, 2048)])
+def test_amd_answers_do_well_in_the_published_sweeps(device, registers, n):
+    threads = suggest(Kernel(registers=registers), n, device=device).threads
+    place = PUBLISHED_SIZES.index(threads if isinstance(threads, int) else math.prod(threads))
+    assert max(sweep[place] for sweep in PUBLISHED_AMD_SWEEPS[device]) <= 1.04
+
+
+@pytest.mark.parametrize("n", [1000, 50_000, 10**7])
+def test_a_cpu_gets_long_blocks_and_work_for_every_core(n):
+    limits = Architecture(
+        wave_size=8, max_threads=4096, max_block=(4096,) * 3, max_grid=(2**32,) * 3,
+        max_shared_bytes=2**19,
+    )  # fmt: skip
+    cpu = Device(name="CPU", vendor="other", target=None, units=8, is_cpu=True, architecture=limits)
+    threads, blocks = suggest(Kernel(), n, device=cpu)
+    assert threads >= 64 and blocks >= 8
+
+
+@pytest.mark.parametrize("options", [{}, {"grid_stride": True}])
+@pytest.mark.parametrize("dimensions", [1, 2])
+def test_an_answer_does_not_depend_on_earlier_calls(options, dimensions):
+    """kokkos/kokkos#1641 asks for memoising, which must not show in the answers."""
+    draw = random.Random(dimensions)
+    sizes = [
+        tuple(int(10 ** (draw.uniform(3, 6) / dimensions)) for _ in range(dimensions))
+        for _ in range(200)
+    ]
+    first, second = (
+        Plan(Kernel(registers=40, barriers=0), get_device("H100"), Options.checked(**options))
+        for _ in range(2)
+    )
+    assert [first.choose(n) for n in sizes] == [second.choose(n) for n in sizes[::-1]][::-1]
+
+
+def test_the_shortlist_gives_up_next_to_nothing():
+    draw = random.Random(0)
+    losses = []
+    for name in ("saxpy", "black_scholes", "mix_40_registers", "stride_saxpy", "heat_five_point"):
+        for _ in range(12):
+            dimensions = len(corpus()[name].extent_names)
+            n = [int(10 ** (draw.uniform(3, 7.5) / dimensions)) for _ in range(dimensions)]
+            costs = [each.estimate.cost for each in explained(name, n).candidates]
+            losses.append(costs[0] / min(costs) - 1)
+    assert sum(losses) / len(losses) < 0.005
+
+
+def test_every_constant_says_where_it_came_from():
+    table = parse_toml(table_text("cost.toml"))
+    assert table.pop("version") == 1
+    for name, section in table.items():
+        known = Typical._fields if name == "typical" else Constants._fields
+        assert set(section) - set(known) == {"basis", "source"}
+        assert (section["basis"] == "carried over") == (name not in ("nvidia", "typical"))
