@@ -14,7 +14,7 @@ from launchcfg.model.integers import as_shape
 _UNITS_ATTRIBUTE = 16
 _MAX_THREADS_ATTRIBUTE = 0
 _MAX_DYNAMIC_SHARED_ATTRIBUTE = 8
-_OPTED_IN_SHARED_BYTES = 200 * 1024
+_DEFAULT_SHARED_BYTES = 48 * 1024
 
 
 class DriverError(RuntimeError):
@@ -62,18 +62,16 @@ class Gpu:
     def load(self, cubin: bytes) -> c_void_p:
         return self._made("cuModuleLoadData", cubin)
 
-    def function(self, module: c_void_p, name: str) -> c_void_p:
+    def function(self, module: c_void_p, name: str, most_shared_bytes: int = 0) -> c_void_p:
         function = self._made("cuModuleGetFunction", module, name.encode())
-        self.call(
-            "cuFuncSetAttribute", function, _MAX_DYNAMIC_SHARED_ATTRIBUTE, _OPTED_IN_SHARED_BYTES
-        )
+        if most_shared_bytes > _DEFAULT_SHARED_BYTES:
+            attribute = _MAX_DYNAMIC_SHARED_ATTRIBUTE
+            self.call("cuFuncSetAttribute", function, attribute, most_shared_bytes)
         return function
 
     def resident_blocks(self, function: c_void_p, threads: int, shared_bytes: int) -> int:
         """Over the whole device; 0 if the block cannot launch."""
         if threads > self._number("cuFuncGetAttribute", _MAX_THREADS_ATTRIBUTE, function):
-            return 0
-        if shared_bytes > _OPTED_IN_SHARED_BYTES:
             return 0
         call = "cuOccupancyMaxActiveBlocksPerMultiprocessor"
         return self.units * self._number(call, function, threads, c_size_t(shared_bytes))

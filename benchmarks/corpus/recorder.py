@@ -44,7 +44,8 @@ class Recorder:
         if kernel.family not in self._modules:
             self._modules[kernel.family] = self.gpu.load(kernel.cubin())
         self._kernel = kernel
-        self._function = self.gpu.function(self._modules[kernel.family], kernel.name)
+        module = self._modules[kernel.family]
+        self._function = self.gpu.function(module, kernel.name, kernel.shared_bytes(1024))
         self._values = self._buffers.prepare(kernel, extents)
         return launches_to_time(
             kernel,
