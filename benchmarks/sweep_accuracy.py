@@ -16,6 +16,7 @@ from launchcfg import LaunchcfgWarning, load, sweep
 
 SMALL_N = 40_000
 LARGE_N = 16_000_000
+REPLAY_US = 1000
 
 # The buffers of each kernel, filled as the recorder fills them. Scalars come from the corpus.
 _IN, _OUT = "f32[n]=random", "f32[n]"
@@ -58,6 +59,20 @@ def arguments_of(entry, n):
     return [next(buffers) if each.is_buffer else scalar(each) for each in entry.arguments]
 
 
+def replay_us(recorder, geometry, rough_us):
+    """One launch of the case just recorded, in a graph so long that its own start is nothing."""
+    gpu, repeats = recorder.gpu, min(max(round(REPLAY_US / rough_us), 5), 1000)
+    gpu.begin_graph()
+    recorder._launch(geometry, repeats)
+    graph = gpu.end_graph()
+    for mark in range(4):
+        gpu.replay(graph)
+        gpu.mark(mark)
+    gpu.wait()
+    gpu.call("cuGraphExecDestroy", graph)
+    return statistics.median(gpu.elapsed_us(mark, mark + 1) for mark in range(3)) / repeats
+
+
 def measure(recorder, entry, n):
     began = time.monotonic()
     # Millions of floats added to one total, in any order, round more than the default allows.
@@ -82,8 +97,9 @@ def measure(recorder, entry, n):
         "pick": pick,
         "score": min(recorded.values()) / recorded[pick],
         "reported_us": swept[pick],
-        "replay_us": recorded[pick],
+        "replay_us": replay_us(recorder, ((pick,), (found.best.blocks,)), recorded[pick]),
         "seconds": seconds,
+        "suggested": found.suggested.threads,
         "swept": swept,
         "recorded": recorded,
     }
