@@ -66,6 +66,15 @@ def test_a_recording_opens_offline_with_the_verdict_on_the_first_screen(
     assert browser.value("document.querySelector('pre').getBoundingClientRect().bottom") < 640
 
 
+def test_a_heat_map_with_failures_opens_offline(browser, tmp_path):
+    times = {(32, 8): 10.0, (64, 4): 10.1, (8, 32): "timeout", (32, 24): 14.0}
+    result = saved(made_up(times, n=(640, 480)), tmp_path / "result.json")
+    assert_sound(browser, drawn(tmp_path, result))
+    assert browser.value("document.querySelector('.failures').innerText").startswith(
+        "timeout at 8x32"
+    )
+
+
 def test_a_binary_opens_offline(browser, tmp_path):
     assert_sound(browser, drawn(tmp_path, ROOT / "examples" / "vcopy.hsaco", "-d", "MI250X"))
 
