@@ -7,7 +7,6 @@ from dataclasses import replace
 from launchcfg.api.choosing import KernelRequest, forms_by_name, grouped_by_container, one_function
 from launchcfg.api.device_lookup import DeviceLike, get_device
 from launchcfg.api.portable import PortableKernel, mismatch
-from launchcfg.binaries.backed_image import BackedImage
 from launchcfg.binaries.contents import Contents, Place
 from launchcfg.binaries.reading import Readable, read_contents
 from launchcfg.binaries.sources import entry_names
@@ -67,7 +66,7 @@ def load(
     if chosen is not None:
         return _detached(portable.for_device(chosen))
     builds = [_detached(build) for build in portable.builds]
-    return _backed(builds[0], portable.sources) if len(builds) == 1 else portable
+    return replace(builds[0], sources=portable.sources) if len(builds) == 1 else portable
 
 
 def list_builds(
@@ -215,12 +214,6 @@ def _detached(kernel: Kernel) -> Kernel:
     if kernel.image is not None:
         kernel.image.read()
     return kernel
-
-
-def _backed(build: Kernel, sources: tuple[Source, ...]) -> Kernel:
-    if build.image is None or not sources:
-        return build
-    return replace(build, image=BackedImage(build.image.format, build.image.read(), sources))
 
 
 def _warn(problems: list[str]) -> None:

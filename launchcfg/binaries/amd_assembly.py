@@ -17,7 +17,7 @@ from launchcfg.model.kernel import Kernel
 
 _MARKER = re.compile(
     r"\.(amdgcn_target|amdhsa_\w++|end_amdhsa_kernel|(?:end_)?amdgpu_metadata|amd_kernel_code_t)"
-    r"(?!\S)|; (?:Total)?(Num[SV]gprs):"
+    r"(?!\S)|; (?:Total)?(Num[SV]gprs|SGPRBlocks):"
 )
 _TARGET = re.compile(r'"amdg[^"]{0,60}?-(gfx[0-9a-z-]{1,20})([:+][^"]{0,60})?"')
 _COMMENT = re.compile(r"//|;|/\*")
@@ -174,7 +174,8 @@ def _encoded(descriptor: _Descriptor, target: str, entry: dict[str, Any]) -> mem
     unit = amd_targets.register_encoding_unit(target, entry[".wavefront_size"])
     steps = min(divide_up(max(registers, 1), unit) - 1, 0x3F)
     wgp_mode = descriptor.number("workgroup_processor_mode") != 0
-    return memoryview(_DESCRIPTOR.pack(wgp_mode << 29 | steps))
+    scalar_steps = min(descriptor.number("SGPRBlocks") or 0, 0xF)
+    return memoryview(_DESCRIPTOR.pack(wgp_mode << 29 | scalar_steps << 6 | steps))
 
 
 def _from_descriptor(name: str, module: _Module) -> Kernel:

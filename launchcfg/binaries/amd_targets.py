@@ -47,6 +47,11 @@ def has_workgroup_processors(target: str) -> bool:
     return target.startswith(("gfx10", "gfx11", "gfx120", "gfx12-generic"))
 
 
+def encodes_scalar_registers(target: str) -> bool:
+    """From gfx10 every wave gets all the SGPRs, and the descriptor does not count them."""
+    return not target.startswith("gfx1")
+
+
 def register_encoding_unit(target: str, wave_size: int | None) -> int:
     """The VGPRs per step of the descriptor's count, which is not the allocation granule."""
     if target.startswith(("gfx125", "gfx12-5")):

@@ -23,6 +23,7 @@ _NEWEST_VERSION = 6
 _METADATA_NOTE = (b"AMDGPU", 32)
 _DESCRIPTOR_SUFFIX = ".kd"
 _RSRC1_OFFSET = 48
+_SGPR_ENCODING_UNIT = 8
 
 _KINDS: dict[str, Literal["buffer", "value", "shared"]] = {
     "global_buffer": "buffer",
@@ -128,19 +129,19 @@ def kernel_of(
     registers, wave_size = entry[".vgpr_count"], entry[".wavefront_size"]
     scratch_bytes = entry[".private_segment_fixed_size"]
     wgp_mode = entry.get(".workgroup_processor_mode")  # From v5 only.
-    allocated_registers = None
+    allocated_registers = allocated_scalars = None
     notes = [_UNLINKED_NOTE] if unlinked else []
     if entry.get(".uses_dynamic_stack"):
         notes.append(DYNAMIC_STACK_NOTE)
     if descriptor is None:
         notes.append(_NO_DESCRIPTOR_NOTE)
     else:
-        # The compiler pads the descriptor's count to enforce a cap on waves.
+        # The compiler pads the descriptor's counts to enforce a cap on waves.
         (rsrc1,) = struct.unpack_from("<I", descriptor, _RSRC1_OFFSET)
         unit = amd_targets.register_encoding_unit(target, wave_size)
-        encoded = ((rsrc1 & 0x3F) + 1) * unit
-        if encoded > round_up(max(registers, 1), unit):
-            allocated_registers = encoded
+        allocated_registers = _padded(registers, rsrc1 & 0x3F, unit)
+        if amd_targets.encodes_scalar_registers(target):
+            allocated_scalars = _padded(entry[".sgpr_count"], rsrc1 >> 6 & 0xF, _SGPR_ENCODING_UNIT)
         wgp_mode = rsrc1 >> 29 & 1
     if not amd_targets.has_workgroup_processors(target):
         wgp_mode = None
@@ -153,6 +154,7 @@ def kernel_of(
         registers=registers,
         allocated_registers=allocated_registers,
         scalar_registers=entry[".sgpr_count"],
+        allocated_scalar_registers=allocated_scalars,
         shared_bytes=entry[".group_segment_fixed_size"],
         scratch_bytes=scratch_bytes,
         # Spills that went to AGPRs are counted too, and take no scratch.
@@ -166,6 +168,12 @@ def kernel_of(
         notes=tuple(notes),
         image=image,
     )
+
+
+def _padded(used: int, steps: int, unit: int) -> int | None:
+    """The descriptor's count, which is in units less one, if rounding does not explain it."""
+    encoded = (steps + 1) * unit
+    return encoded if encoded > round_up(max(used, 1), unit) else None
 
 
 def _shape(extents: Any) -> Any:

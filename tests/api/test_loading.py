@@ -131,6 +131,17 @@ def test_ptx_serves_a_device_that_no_cubin_does():
     assert load(NVIDIA / "program", "step#2", device="B200").shared_bytes == 256
 
 
+def test_one_cubin_with_ptx_is_a_kernel_that_still_serves_newer_devices():
+    need_module("cuda.bindings")
+    ptx = (NVIDIA / "vcopy.ptx").read_bytes()
+    as_plain_nvcc_builds = fatbin([fatbin_entry(CUBIN, 90), fatbin_entry(ptx, 80, kind=1)])
+    kernel = pickle.loads(pickle.dumps(load(as_plain_nvcc_builds)))
+    assert kernel == load(CUBIN)
+    assert suggest(kernel, 1000, device="B200").device.target == "sm_100"
+    with pytest.raises(InputError, match="built for sm_90"):
+        suggest(load(CUBIN), 1000, device="B200")
+
+
 def test_listing_without_a_device_names_what_it_could_not_list():
     only_ptx = (NVIDIA / "ptx-only.fatbin").read_bytes()
     with pytest.raises(InputError, match=r"is PTX.*name a device"):

@@ -115,6 +115,9 @@ def test_the_descriptor_agrees_with_clangs_assembly(build, tmp_path):
     wgp_mode = re.search(r"\.amdhsa_workgroup_processor_mode (\d)", assembly)
     unit, remainder = divmod(kernel.allocated_registers, steps)
     assert remainder == 0 and wanted <= kernel.allocated_registers < wanted + unit
+    scalar_steps = int(re.search(r"; SGPRBlocks: (\d+)", assembly)[1])
+    is_padded = scalar_steps and not target.startswith("gfx1")
+    assert kernel.allocated_scalar_registers == (8 * (scalar_steps + 1) if is_padded else None)
     assert kernel.wgp_mode == (wgp_mode and wgp_mode[1] == "1")
 
 
