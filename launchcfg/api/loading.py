@@ -10,7 +10,7 @@ from launchcfg.api.portable import PortableKernel, mismatch
 from launchcfg.binaries.contents import Contents, Place
 from launchcfg.binaries.reading import Readable, read_contents
 from launchcfg.binaries.sources import entry_names
-from launchcfg.catalog.compatibility import fit
+from launchcfg.catalog.compatibility import fit, kernel_fit
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
@@ -118,14 +118,16 @@ class _Targets:
         return [Kernel(target=target) for target, fits in self._fits.items() if not fits]
 
     def all_forms(self, contents: Contents) -> tuple[Kernel | Source, ...]:
-        return (*contents.kernels, *self.refused(), *contents.sources)
+        # A log that names no architecture is asked about those that it could be for.
+        is_known = all(kernel.target for kernel in contents.kernels)
+        return (*contents.kernels, *(self.refused() if is_known else ()), *contents.sources)
 
 
 def _runs(form: Kernel | Source, device: Device | None) -> bool:
     if device is None:
         return True
     if isinstance(form, Kernel):
-        return fit(form.target, form.features, device) is not None
+        return kernel_fit(form, device) is not None
 
     from launchcfg.api.building import source_for
 
@@ -154,6 +156,7 @@ def _preferred_builds(contents: Contents, device: Device) -> list[Kernel]:
         ((place.container, kernel.name), rank, kernel)
         for kernel, place in zip(contents.kernels, contents.kernel_places, strict=True)
         if (rank := ranks[kernel.target, kernel.features]) is not None
+        and (kernel.target is not None or _runs(kernel, device))
     ]
     best = {key: rank for key, rank, _ in sorted(ranked, key=lambda each: each[1])}
     return [kernel for key, rank, kernel in ranked if rank == best[key]]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
-from launchcfg.catalog.compatibility import fit
+from launchcfg.catalog.compatibility import kernel_fit, logged_vendor
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
@@ -11,6 +11,8 @@ from launchcfg.model.kernel import Kernel
 
 if TYPE_CHECKING:
     from launchcfg.api.device_lookup import DeviceLike
+
+_VENDORS_GPU = {"amd": "an AMD GPU", "nvidia": "an NVIDIA GPU", None: "an unknown target"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,7 +40,7 @@ class PortableKernel:
         return chosen[found]
 
     def _best_build(self, device: Device) -> Kernel | None:
-        fits = [(fit(build.target, build.features, device), build) for build in self.builds]
+        fits = [(kernel_fit(build, device), build) for build in self.builds]
         runnable = [(rank, build) for rank, build in fits if rank is not None]
         return max(runnable, key=lambda each: each[0])[1] if runnable else None
 
@@ -70,7 +72,7 @@ def mismatch(name: str | None, forms: tuple[Kernel | Source, ...], device: Devic
 
         return InputError(why_not_compilable(cast(Source, forms[0]), device))
     built_for = dict.fromkeys(
-        ":".join((form.target or "an unknown target", *form.features))
+        ":".join((form.target or _VENDORS_GPU[logged_vendor(form)], *form.features))
         if isinstance(form, Kernel)
         else f"{form.target or 'any target'} ({form.language})"
         for form in forms

@@ -1,7 +1,5 @@
 """`occupancy` and `launch_configuration`: the questions that need no n."""
 
-import dataclasses
-import math
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
@@ -9,10 +7,9 @@ from launchcfg.api.device_lookup import DeviceLike
 from launchcfg.api.resolving import resolve
 from launchcfg.model.integers import extents, is_sequence
 from launchcfg.model.resident import LaunchConfiguration, Occupancy
-from launchcfg.residency.calculator import compute_occupancy
 from launchcfg.residency.classic import classic_configuration
-from launchcfg.sizing.legality import shape_fault
 from launchcfg.sizing.options import Options, SharedSize
+from launchcfg.sizing.survey import occupancy_at
 
 
 def occupancy(
@@ -30,21 +27,7 @@ def occupancy(
     shape = extents(threads, "threads", minimum=1)
     options = Options.checked(shared=shared)
     build, target = resolve(kernel, device)
-    count = math.prod(shape)
-    shared_bytes = options.shared_for(count, build.dynamic_shared_bytes)
-    result = compute_occupancy(build, target, count, shared_bytes)
-    fault = shape_fault(build, target, shape) if is_sequence(threads) and result.blocks else None
-    if fault is None:
-        return result
-    return dataclasses.replace(
-        result,
-        blocks=0,
-        waves=0,
-        fraction=0.0,
-        limiters=("threads",),
-        limits={**result.limits, "threads": 0},
-        reason=fault,
-    )
+    return occupancy_at(build, target, shape if is_sequence(threads) else shape[0], options)
 
 
 def launch_configuration(

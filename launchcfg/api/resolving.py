@@ -6,7 +6,7 @@ from typing import Any
 
 from launchcfg.api.device_lookup import DeviceLike, get_device
 from launchcfg.api.portable import PortableKernel
-from launchcfg.catalog.compatibility import fit
+from launchcfg.catalog.compatibility import kernel_fit, logged_vendor
 from launchcfg.catalog.finding import device_for_target
 from launchcfg.frameworks.origin import is_cooperative
 from launchcfg.model.device import Device
@@ -45,7 +45,7 @@ def resolve_with_reason(kernel: Any, device: DeviceLike | None) -> tuple[Kernel,
         chosen, reason = _default_device(found)
     if isinstance(found, PortableKernel):
         return found.for_device(chosen), chosen, reason
-    if found.target is not None and fit(found.target, found.features, chosen) is None:
+    if kernel_fit(found, chosen) is None:
         portable = PortableKernel(found.name, (found,), found.sources)
         return found.__dict__.setdefault("_portable", portable).for_device(chosen), chosen, reason
     return found, chosen, reason
@@ -93,6 +93,8 @@ def _default_device(kernel: Kernel | PortableKernel) -> tuple[Device, str]:
         languages = [source.language for source in kernel.sources]
     vendors = {_vendor_of(target) for target in targets}
     vendors.update(_SOURCE_VENDORS.get(language) for language in languages)
+    if isinstance(kernel, Kernel) and (logged := logged_vendor(kernel)):
+        vendors.add(logged)
     if (current := current_device(vendors)) is not None:
         return current, "the calling thread's current GPU"
     if len(targets) == 1:

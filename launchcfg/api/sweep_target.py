@@ -125,7 +125,7 @@ class Target:
         targets = [form.target for form in forms if isinstance(form, Kernel) and form.target]
         stand_in = next(iter(targets), _STAND_INS[_runtime_of(forms[0])])
         if self._named is not None and self._named.address is None:
-            stand_in = self._named.name.partition(" (as ")[0]
+            stand_in = self._named.name
         error = NoMatchingDeviceError(
             f"{reason}\nThis needs no device: suggest(kernel, n, device={stand_in!r})"
         )

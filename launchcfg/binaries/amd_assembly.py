@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from launchcfg.binaries import amd_targets, hsaco
-from launchcfg.binaries.log_lines import NO_BOUNDS_NOTE, Findings, marked_lines, named
+from launchcfg.binaries.log_lines import Findings, marked_lines, named
 from launchcfg.binaries.plain_yaml import parse_plain_yaml
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import divide_up, round_up
 from launchcfg.model.kernel import Kernel
+from launchcfg.model.notes import NO_BOUNDS
 
 _MARKER = re.compile(
     r"\.(amdgcn_target|amdhsa_\w++|end_amdhsa_kernel|(?:end_)?amdgpu_metadata|amd_kernel_code_t)"
@@ -195,7 +196,7 @@ def _from_descriptor(name: str, module: _Module) -> Kernel:
         scalar_registers=descriptor.number("TotalNumSgprs") or descriptor.number("NumSgprs"),
         shared_bytes=descriptor.number("group_segment_fixed_size"),
         scratch_bytes=descriptor.number("private_segment_fixed_size"),
-        notes=(NO_BOUNDS_NOTE,),
+        notes=(NO_BOUNDS,),
     )
     if (wave32 := descriptor.number("wavefront_size32")) is not None:
         kernel = replace(kernel, wave_size=32 if wave32 else 64)

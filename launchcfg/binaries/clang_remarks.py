@@ -6,20 +6,10 @@ Source: `emitResourceUsageRemarks` in LLVM's AMDGPUAsmPrinter.cpp, as run in cla
 import re
 from dataclasses import dataclass, field, replace
 
-from launchcfg.binaries.hsaco import DYNAMIC_STACK_NOTE
-from launchcfg.binaries.log_lines import NO_BOUNDS_NOTE, Findings, Line, marked_lines, named
+from launchcfg.binaries.log_lines import Findings, Line, marked_lines, named
 from launchcfg.model.integers import divide_up, round_up
 from launchcfg.model.kernel import Kernel
-
-ACCUMULATORS_NOTE = (
-    "The log names no architecture. Its registers are VGPRs plus AGPRs, as from gfx90a on; "
-    "for gfx908, which takes the larger of the two, name the device when loading."
-)
-_SYMBOLIC_NOTE = "Not final: clang printed expressions for some figures. Read the linked file."
-_HIDDEN_LIMIT_NOTE = (
-    "Not final: clang puts its occupancy lower than these figures explain, so it is allocated "
-    "more registers than it uses (amdgpu_waves_per_eu). Read the binary or the assembly."
-)
+from launchcfg.model.notes import ACCUMULATORS, DYNAMIC_STACK, HIDDEN_LIMIT, NO_BOUNDS, SYMBOLIC
 
 # The linker, which compiles under -fgpu-rdc, prints a location and no "remark".
 _MARKER = re.compile(
@@ -75,7 +65,7 @@ def read_clang_remarks(text: str) -> Findings:
         elif entry.name and all(key in values for key in _NEEDED):
             kernel = _kernel(entry)
             findings.kernels.append((entry.line, kernel))
-            if ACCUMULATORS_NOTE in kernel.notes:
+            if ACCUMULATORS in kernel.notes:
                 findings.variants[entry.line] = _on_gfx908(kernel, entry)
         elif values.get("Occupancy") != "0":  # Older versions list device functions, with zeros.
             findings.problems.append((entry.line, f"truncated: {name} lacks some of its figures"))
@@ -94,18 +84,18 @@ def _kernel(entry: _Entry) -> Kernel:
     }
     registers, accumulators = counts["VGPRs"], counts.get("AGPRs", 0)
     scratch_bytes, spills = counts["ScratchSize"], counts.get("VGPRs Spill")
-    notes = [NO_BOUNDS_NOTE]
+    notes = [NO_BOUNDS]
     if registers is None or accumulators is None:
         registers = None
     elif accumulators:
         registers = round_up(registers, 4) + accumulators
-        notes.append(ACCUMULATORS_NOTE)
+        notes.append(ACCUMULATORS)
     if entry.values.get("Dynamic Stack") == "True":
-        notes.append(DYNAMIC_STACK_NOTE)
+        notes.append(DYNAMIC_STACK)
     if None in counts.values():
-        notes.append(_SYMBOLIC_NOTE)
+        notes.append(SYMBOLIC)
     elif (counts["Occupancy"] or 0) < _fewest_waves(registers or 0, counts["LDS Size"] or 0):
-        notes.append(_HIDDEN_LIMIT_NOTE)
+        notes.append(HIDDEN_LIMIT)
     return Kernel(
         name=entry.name,
         registers=registers,
@@ -128,7 +118,7 @@ def _on_gfx908(kernel: Kernel, entry: _Entry) -> Kernel:
         kernel,
         target="gfx908",
         registers=max(int(entry.values["VGPRs"]), int(entry.values["AGPRs"])),
-        notes=tuple(note for note in kernel.notes if note != ACCUMULATORS_NOTE),
+        notes=tuple(note for note in kernel.notes if note != ACCUMULATORS),
     )
 
 

@@ -29,7 +29,7 @@ class Contents:
 
     def __init__(self, label: str) -> None:
         self.label = label
-        """The path as given, or "the bytes given"."""
+        """The path as given, "standard input" or "the bytes given"."""
         self.kernels: list[Kernel] = []
         self.kernel_places: list[Place] = []
         """One for each of `kernels`."""

@@ -14,6 +14,7 @@ from launchcfg.model.code import Image
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import Shape
 from launchcfg.model.kernel import Kernel, Parameter
+from launchcfg.model.notes import OPEN_CLUSTER, RECURSION, UNLINKED_CUBIN
 
 MACHINE = 190
 
@@ -38,12 +39,6 @@ _UNBOUNDED_STACK = 0xFFFFFFFF
 RESERVED_SHARED_BYTES = 1024
 RESERVED_FROM_SM = 90
 
-UNLINKED_NOTE = (
-    "Not final: this is relocatable code (-rdc), and the device link can add registers, shared "
-    "memory, barriers and stack. Read the linked file."
-)
-RECURSION_NOTE = "Its stack has no fixed size (recursion), so its scratch is unknown."
-OPEN_CLUSTER_NOTE = "It must be launched in clusters, whose size the launch has to give."
 
 _RECORD = struct.Struct("<BBH")
 
@@ -134,13 +129,13 @@ def _kernel(
         barriers = int.from_bytes(attributes[_NUM_BARRIERS][:4], "little")
     notes = []
     if elf.type == ET_REL:
-        notes.append(UNLINKED_NOTE)
+        notes.append(UNLINKED_CUBIN)
         barriers = barriers or None  # A function that it calls may have one.
     if stack_bytes == _UNBOUNDED_STACK:
-        notes.append(RECURSION_NOTE)
+        notes.append(RECURSION)
         stack_bytes = None
     if _EXPLICIT_CLUSTER in attributes and _CTA_PER_CLUSTER not in attributes:
-        notes.append(OPEN_CLUSTER_NOTE)
+        notes.append(OPEN_CLUSTER)
     bound = _shape(attributes.get(_MAX_THREADS))
 
     return Kernel(

@@ -15,6 +15,7 @@ from launchcfg.model.code import Image
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import round_up
 from launchcfg.model.kernel import Kernel, Parameter
+from launchcfg.model.notes import DYNAMIC_STACK, NO_DESCRIPTOR, UNLINKED_HSACO
 
 MACHINE = 224
 
@@ -30,12 +31,6 @@ _KINDS: dict[str, Literal["buffer", "value", "shared"]] = {
     "by_value": "value",
     "dynamic_shared_pointer": "shared",
 }
-
-DYNAMIC_STACK_NOTE = "Its stack grows at run time, so its scratch is a lower bound."
-_NO_DESCRIPTOR_NOTE = (
-    "Its descriptor was stripped, so the hardware may allocate more registers than are shown."
-)
-_UNLINKED_NOTE = "Not final: it calls code that is not linked in yet. Read the linked file."
 
 
 def hsaco_target(elf: Elf) -> str:
@@ -130,11 +125,11 @@ def kernel_of(
     scratch_bytes = entry[".private_segment_fixed_size"]
     wgp_mode = entry.get(".workgroup_processor_mode")  # From v5 only.
     allocated_registers = allocated_scalars = None
-    notes = [_UNLINKED_NOTE] if unlinked else []
+    notes = [UNLINKED_HSACO] if unlinked else []
     if entry.get(".uses_dynamic_stack"):
-        notes.append(DYNAMIC_STACK_NOTE)
+        notes.append(DYNAMIC_STACK)
     if descriptor is None:
-        notes.append(_NO_DESCRIPTOR_NOTE)
+        notes.append(NO_DESCRIPTOR)
     else:
         # The compiler pads the descriptor's counts to enforce a cap on waves.
         (rsrc1,) = struct.unpack_from("<I", descriptor, _RSRC1_OFFSET)

@@ -6,10 +6,6 @@ from typing import NamedTuple
 
 from launchcfg.model.kernel import Kernel
 
-NO_BOUNDS_NOTE = (
-    "A build log has no launch bounds: if the kernel declares any, pass max_threads or threads."
-)
-
 # Colours and cursor moves, hyperlinks, and the character-set switch of `tput sgr0`.
 _ESCAPE = r"(?:\x1b|\u241b|\^\[)(?:\[[0-?]{0,40}[@-~]|\][^\x07\x1b\n]{0,2000}\x07?|\(B|\\)"
 # MSBuild's `3>` and BuildKit's `#3 ` say which of several parallel jobs wrote the line.

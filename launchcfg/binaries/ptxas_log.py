@@ -4,21 +4,11 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from launchcfg.binaries.cubin import (
-    RECURSION_NOTE,
-    RESERVED_FROM_SM,
-    RESERVED_SHARED_BYTES,
-    UNLINKED_NOTE,
-)
-from launchcfg.binaries.log_lines import NO_BOUNDS_NOTE, Findings, Line, marked_lines, named
+from launchcfg.binaries.cubin import RESERVED_FROM_SM, RESERVED_SHARED_BYTES
+from launchcfg.binaries.log_lines import Findings, Line, marked_lines, named
 from launchcfg.binaries.pairing import Pairing
 from launchcfg.model.kernel import Kernel
-
-RESERVATION_NOTE = (
-    "The log names no architecture. From sm_90 on, the shared memory that nvlink prints is 1024 "
-    "bytes more than the kernel declares."
-)
-_CUT_NOTE = "Not final: the log stops inside its last line, so its shared memory is unknown."
+from launchcfg.model.notes import CUT_LOG, NO_BOUNDS, RECURSION, RESERVATION, UNLINKED_CUBIN
 
 _PROPERTIES = "Function properties for"
 _MARKER = re.compile(
@@ -196,17 +186,17 @@ class _Log:
         if _LOCAL in usage:
             scratch_bytes = (scratch_bytes or 0) + usage[_LOCAL]
         shared_bytes = usage.get(_SHARED, 0)
-        notes = [NO_BOUNDS_NOTE]
+        notes = [NO_BOUNDS]
         if not self._recursive.isdisjoint([(entry.name, None), (entry.name, entry.target)]):
-            notes.append(RECURSION_NOTE)
+            notes.append(RECURSION)
             scratch_bytes = None
         awaits_total = self._totals_stacks and scratch_bytes and _WHOLE_STACK not in usage
         if not entry.is_linked:
             if entry.is_relocatable or (awaits_total and _CUT not in usage):
-                notes.append(UNLINKED_NOTE)
+                notes.append(UNLINKED_CUBIN)
         elif shared_bytes >= RESERVED_SHARED_BYTES:
             if entry.target is None:
-                notes.append(RESERVATION_NOTE)
+                notes.append(RESERVATION)
             elif int(entry.target.strip("sm_af")) >= RESERVED_FROM_SM:
                 shared_bytes -= RESERVED_SHARED_BYTES
 
@@ -222,7 +212,7 @@ class _Log:
             notes=tuple(notes),
         )
         if _CUT in usage:
-            return replace(kernel, shared_bytes=None, notes=(*notes, _CUT_NOTE))
+            return replace(kernel, shared_bytes=None, notes=(*notes, CUT_LOG))
         return kernel
 
 

@@ -38,6 +38,12 @@ MAX_NESTING = 8
 # A folder can hold gigabytes in files that are each small.
 _MAPPED_IN_FOLDERS_FROM_BYTES = 256 << 10
 
+STANDARD_INPUT = "standard input"
+
+
+class PipedBytes(bytes):
+    """What standard input held, so that messages can call it that."""
+
 
 def read_contents(
     source: Readable,
@@ -56,7 +62,7 @@ def read_contents(
     Raises `InputError` if nothing at all can be read. Otherwise damage goes in `problems`.
     """
     path = None if isinstance(source, bytes | bytearray | memoryview) else _path_of(source)
-    walk = _Walk(path or "the bytes given", wants_target, wants_name, spare_ptx, keep_images)
+    walk = _Walk(path or _label_of(source), wants_target, wants_name, spare_ptx, keep_images)
     place = Place(walk.contents.label, path)
     if path is not None and os.path.isdir(path):
         walk.folder(path)
@@ -70,6 +76,10 @@ def read_contents(
     if not walk.sound_modules:
         raise InputError(f"{place.label}: no compiled GPU kernel was found in it")
     return walk.contents
+
+
+def _label_of(content: Readable) -> str:
+    return STANDARD_INPUT if isinstance(content, PipedBytes) else "the bytes given"
 
 
 def _region_of(source: Readable) -> Region:

@@ -3,7 +3,9 @@
 from launchcfg.catalog.architectures import TableArchitecture
 from launchcfg.catalog.names import split_target, vendor_of_target
 from launchcfg.catalog.tables import families, find_family
-from launchcfg.model.device import Device
+from launchcfg.model.device import Device, Vendor
+from launchcfg.model.kernel import Kernel
+from launchcfg.model.notes import NO_BOUNDS
 
 # A closer architecture outranks any suffix or setting, which add less than one step.
 _STEP = 10
@@ -13,6 +15,21 @@ _SUFFIX_RANKS = {"": 0, "f": 1, "a": 2}
 
 # What a GPU most likely has when only its name is known: ROCm's defaults.
 _USUAL_SETTINGS = ("xnack-", "sramecc+")
+
+
+def kernel_fit(kernel: Kernel, device: Device) -> int | None:
+    """`fit`, also for a kernel from a log that names no architecture."""
+    if logged_vendor(kernel) not in (None, device.vendor):
+        return None
+    return fit(kernel.target, kernel.features, device)
+
+
+def logged_vendor(kernel: Kernel) -> Vendor | None:
+    """Whose compiler wrote a log that names no architecture: clang's remarks, or nvlink's."""
+    if kernel.target is not None or NO_BOUNDS not in kernel.notes:
+        return None
+    # Of the two, only nvlink's figures come with waves of 32 and no scalar registers.
+    return "nvidia" if kernel.wave_size == 32 and kernel.scalar_registers is None else "amd"
 
 
 def fit(target: str | None, features: tuple[str, ...], device: Device) -> int | None:

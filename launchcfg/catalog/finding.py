@@ -14,7 +14,6 @@ from launchcfg.model.integers import whole_number
 
 FILES_VARIABLE = "LAUNCHCFG_DEVICES"
 _LONGEST_NAME = 200
-_STANDING_FOR = " (as "
 _SETTINGS = ("sramecc+", "sramecc-", "xnack+", "xnack-")
 _HOW_TO_ADD = f"`launchcfg devices --known` lists them, and {FILES_VARIABLE} adds more"
 
@@ -32,9 +31,8 @@ def find_device(spec: str, *, units: int | None = None) -> Device:
 
 def with_units(device: Device, units: int) -> Device:
     """Give a device its real unit count. An architecture then stands for no product."""
-    name = device.name.partition(_STANDING_FOR)[0] if device.units_assumed else device.name
     count = whole_number(units, "units", minimum=1)
-    return replace(device, name=name, units=count, units_assumed=False)
+    return replace(device, units=count, units_assumed=False)
 
 
 def device_for_target(target: str) -> Device:
@@ -99,8 +97,7 @@ def _device_in_file(path: str) -> Device:
 
 @lru_cache(maxsize=256)
 def _named_device(spec: str, tables: tuple[UserTable, ...]) -> Device:
-    # An architecture's device is called "sm_90 (as H100 SXM)", and that name finds it again.
-    name, _, features = names.split_target(spec.lower().partition(_STANDING_FOR)[0])
+    name, _, features = names.split_target(spec.lower())
     own = [product for table in tables for product in table.products]
     product = next(iter(_exact_matches(names.squeeze(name), own)), None)
     if product is None and not name.startswith(("sm_", "gfx")):
@@ -158,24 +155,24 @@ def _all_families(tables: tuple[UserTable, ...]) -> list[Family]:
 def _product_device(product: Product, tables: tuple[UserTable, ...]) -> Device:
     family = find_family(product.target, tables)
     assert family is not None, "a table is checked when it is read"
-    return _device(product.name, family, product.units, units_assumed=False)
+    return _device(product.name, family, product.units)
 
 
 def _stand_in(family: Family, tables: tuple[UserTable, ...]) -> Device:
     wanted = names.squeeze(family.row["stands_for"])
     own = [product for table in tables for product in table.products]
     product = _exact_matches(wanted, own + products(family.vendor, wanted))[0]
-    name = f"{family.target}{_STANDING_FOR}{product.name})"
-    return _device(name, family, product.units, units_assumed=True)
+    return _device(family.target, family, product.units, stands_for=product.name)
 
 
-def _device(name: str, family: Family, units: int, *, units_assumed: bool) -> Device:
+def _device(name: str, family: Family, units: int, *, stands_for: str | None = None) -> Device:
     return Device(
         name=name,
         vendor=family.vendor,
         target=family.target,
         units=units,
-        units_assumed=units_assumed,
+        units_assumed=stands_for is not None,
+        stands_for=stands_for,
         architecture=family.architecture(),
     )
 

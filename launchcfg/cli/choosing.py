@@ -7,8 +7,9 @@ import sys
 from launchcfg.api.device_lookup import devices, get_device
 from launchcfg.api.loading import load
 from launchcfg.api.portable import PortableKernel
+from launchcfg.binaries.reading import STANDARD_INPUT, PipedBytes
 from launchcfg.binaries.region import MAX_PIPE_BYTES
-from launchcfg.catalog.compatibility import fit
+from launchcfg.catalog.compatibility import kernel_fit
 from launchcfg.cli.flags import compiler_options, parse_count
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
@@ -38,7 +39,11 @@ def readable(file: str) -> str | bytes:
             raise InputError(f"a pipe may carry {MAX_PIPE_BYTES >> 30} GiB: save it as a file")
     if not content:
         raise InputError("standard input is empty. Compilers log to standard error: add 2>&1")
-    return bytes(content)
+    return PipedBytes(content)
+
+
+def label_of(file: str) -> str:
+    return STANDARD_INPUT if file == "-" else file
 
 
 def loaded_kernel(args: argparse.Namespace, device: Device | None) -> Kernel | PortableKernel:
@@ -48,7 +53,9 @@ def loaded_kernel(args: argparse.Namespace, device: Device | None) -> Kernel | P
         return load(readable(args.file), args.kernel, device=device)
     kernel = load(readable(args.file), args.kernel)
     if isinstance(kernel, Kernel) or not kernel.sources:
-        raise InputError(f"{args.file} is compiled already, so -D, -I and --flag cannot apply")
+        raise InputError(
+            f"{label_of(args.file)} is compiled already, so -D, -I and --flag cannot apply"
+        )
     sources = (dataclasses.replace(source, options=options) for source in kernel.sources)
     return dataclasses.replace(kernel, sources=tuple(sources))
 
@@ -68,7 +75,7 @@ def with_device(
 
 def runs_on(kernel: Kernel | PortableKernel, device: Device) -> bool:
     builds = (kernel,) if isinstance(kernel, Kernel) else kernel.builds
-    if any(fit(build.target, build.features, device) is not None for build in builds):
+    if any(kernel_fit(build, device) is not None for build in builds):
         return True
 
     from launchcfg.api.building import source_for

@@ -10,7 +10,7 @@ from launchcfg.api.loading import list_builds
 from launchcfg.binaries.name_patterns import NamePatterns
 from launchcfg.binaries.reading import read_contents
 from launchcfg.cli import flags
-from launchcfg.cli.choosing import readable
+from launchcfg.cli.choosing import label_of, readable
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
@@ -50,7 +50,7 @@ def listing_of(
     options = Options.checked(
         shared=flags.parse_shared(args.shared), threads=flags.parse_sizes(args.threads)
     )
-    label = "standard input" if file == "-" else file
+    label = label_of(file)
     source, patterns = readable(file), NamePatterns(args.patterns)
     compiler_options = flags.compiler_options(args)
 

@@ -41,6 +41,8 @@ class Device:
     """SMs, CUs or Xe-cores, as on the data sheet. On RDNA two CUs make a workgroup processor."""
     units_assumed: bool = False
     """It was named by architecture alone, so `units` is that of a stand-in product."""
+    stands_for: str | None = None
+    """That product's name."""
     features: tuple[str, ...] = ()
     """Target settings in force, where known: `xnack-`, `sramecc+`."""
     address: str | None = None
@@ -49,3 +51,8 @@ class Device:
     memory_bytes: int | None = None
     architecture: Architecture = field(repr=False, hash=False)
     """Private: the table row."""
+
+    def __post_init__(self) -> None:
+        # A copy that is given its real unit count stands for no product any more.
+        if not self.units_assumed:
+            self.__dict__["stands_for"] = None

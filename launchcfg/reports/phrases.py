@@ -46,7 +46,9 @@ def device_units(device: Device) -> str:
 
 
 def device_title(device: Device) -> str:
-    facts = filter(None, (device.address, device.target, device_units(device)))
+    target = None if device.target == device.name else device.target
+    borrowed = f" as on {device.stands_for}" if device.stands_for else ""
+    facts = filter(None, (device.address, target, device_units(device) + borrowed))
     return f"{device.name} ({', '.join(facts)})"
 
 

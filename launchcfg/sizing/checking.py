@@ -6,21 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from launchcfg.binaries import clang_remarks, cubin, hsaco, log_lines, ptxas_log
 from launchcfg.binaries.names import demangle, short_name
+from launchcfg.model.notes import doubts_occupancy, doubts_scratch
 from launchcfg.sizing.survey import Surveyed
 
 Check = Literal["min_occupancy", "no_scratch", "baseline"]
 
-# Any other note may mean that the real figures are worse, and so stops a check from passing.
-_SCRATCH_NOTES = (cubin.RECURSION_NOTE, hsaco.DYNAMIC_STACK_NOTE)
-_HARMLESS_NOTES = (
-    cubin.OPEN_CLUSTER_NOTE,
-    log_lines.NO_BOUNDS_NOTE,
-    # With these two the real figure can only be better.
-    ptxas_log.RESERVATION_NOTE,
-    clang_remarks.ACCUMULATORS_NOTE,
-)
 _COMPARED_FIELDS = (
     "registers",
     "allocated_registers",
@@ -122,7 +113,7 @@ def _fraction(build: Surveyed) -> float:
 def _occupancy_doubt(build: Surveyed) -> str | None:
     kernel = build.kernel
     for note in kernel.notes:
-        if note not in _HARMLESS_NOTES and note not in _SCRATCH_NOTES:
+        if doubts_occupancy(note):
             return note
     if kernel.registers is None:
         return "its registers are unknown"
@@ -133,7 +124,7 @@ def _occupancy_doubt(build: Surveyed) -> str | None:
 
 def _scratch_doubt(build: Surveyed) -> str | None:
     for note in build.kernel.notes:
-        if note not in _HARMLESS_NOTES:
+        if doubts_scratch(note):
             return note
     return "its scratch is unknown" if build.kernel.scratch_bytes is None else None
 

@@ -8,6 +8,7 @@ from launchcfg.model.explanation import Candidate
 from launchcfg.model.integers import extents, is_sequence
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
+from launchcfg.model.notes import doubts_launch
 from launchcfg.sizing.legality import Block, Extents, Legality
 from launchcfg.sizing.options import Options, fit_dimensions
 from launchcfg.sizing.ranking import Ranker
@@ -70,7 +71,7 @@ class Plan:
         return self._launch(*legality.checked(shape, sizes, grid), n)
 
     def warnings(self, n: Any) -> list[str]:
-        """Signs that the kernel may give wrong results with a launch chosen for it."""
+        """Signs that a launch chosen for the kernel may be refused, or give wrong results."""
         kernel = self.kernel
         found = []
         if self.traits is not None:
@@ -80,10 +81,8 @@ class Plan:
             )
             block_is_given = self.options.threads is not None or kernel.required_threads is not None
             found += warnings_for(self.traits, dimensions, block_is_given)
-        if kernel.notes and self.options.threads is None and self.options.max_threads is None:
-            from launchcfg.binaries.log_lines import NO_BOUNDS_NOTE
-
-            found += [note for note in kernel.notes if note == NO_BOUNDS_NOTE]
+        is_limited = self.options.threads is not None or self.options.max_threads is not None
+        found += [note for note in kernel.notes if doubts_launch(note, block_is_limited=is_limited)]
         x, y, z = kernel.cluster or (1, 1, 1)
         if x * y * z > _PORTABLE_CLUSTER_BLOCKS:
             found.append(

@@ -64,8 +64,6 @@ def _rate(
         return None, device
     if device.target is None:
         return None, f"{device.name} has no occupancy model"
-    if kernel.target is None and kernel.scalar_registers is not None and device.vendor != "amd":
-        return None, f"the figures are for an AMD GPU, which {device.name} is not"
     if options.threads is not None:
         tried = [occupancy_at(kernel, device, size, options) for size in options.threads]
         return max(tried, key=lambda each: (each.fraction, each.threads)), None

@@ -63,9 +63,8 @@ def key_of(value: Any) -> str:
 
 def _product(device: Device) -> str:
     """One name for a card, whether the driver, the caller or an architecture's name gave it."""
-    name = device.name.partition(" (as ")[2].removesuffix(")") if device.units_assumed else ""
     try:
-        return find_device(name or device.name).name
+        return find_device(device.stands_for or device.name).name
     except InputError:
         return device.name
 

@@ -106,7 +106,8 @@ def test_nvlinks_figures_replace_those_of_ptxas():
 
 def test_a_log_serves_load_and_suggest():
     assert load(LOGS / "nvlink.log", "caller").for_device("a100").target == "sm_80"
-    threads, blocks = suggest(load(LOGS / "gfx90a-v6.log", "scale<float>"), 10**6, device="MI210")
+    kernel = load(LOGS / "gfx90a-v6.log", "scale<float>")
+    threads, blocks = suggest(kernel, 10**6, device="MI210", max_threads=1024)
     assert 0 <= threads * blocks - 10**6 < threads
     with pytest.raises(InputError, match="sm_90"):
         kernels(LOGS / "sm_90.log", device="MI210")

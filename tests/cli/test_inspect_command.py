@@ -132,7 +132,7 @@ def test_an_unknown_target_is_listed_with_a_clear_word(tmp_path):
 def test_remarks_need_an_amd_device_for_occupancy():
     log = LOGS / "gfx90a-v6.log"
     assert "name a device" in " ".join(launchcfg("inspect", log).out.split())
-    assert not any(listed(log, "-d", "h100", field="occupancy"))
+    assert "is built for an AMD GPU, but H100" in launchcfg("inspect", log, "-d", "h100").err
     assert all(listed(log, "-d", "MI210", field="occupancy"))
 
 

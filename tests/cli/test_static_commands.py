@@ -1,5 +1,7 @@
 """`devices --known`, `occupancy` and `suggest`."""
 
+import io
+
 import pytest
 
 from launchcfg import Kernel, known_devices, occupancy, suggest
@@ -125,3 +127,16 @@ def test_control_characters_are_spelt_out():
     assert printable("a\x1b[2J\n\u202e\N{GREEK SMALL LETTER PI}") == (
         "a\\x1b[2J\\n\\u202e\N{GREEK SMALL LETTER PI}"
     )
+
+
+def test_an_architecture_is_titled_with_the_product_that_it_stands_for():
+    words = "occupancy", "--registers", 32, "-t", 64, "-d", "gfx90a"
+    assert "gfx90a (110 CUs as on MI250X), as asked" in launchcfg(*words).out
+    assert "gfx90a (104 CUs), as asked" in launchcfg(*words, "--units", 104).out
+    assert launchcfg(*words, "--json").document["device"]["stands_for"] == "MI250X"
+
+
+@pytest.mark.parametrize("command", [("inspect",), ("occupancy",), ("suggest", "-n", 1)])
+def test_errors_name_standard_input(monkeypatch, command):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"\x7fELF")))
+    assert launchcfg(*command, "-").err.startswith("launchcfg: standard input: truncated")
