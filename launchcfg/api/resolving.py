@@ -98,7 +98,7 @@ def _default_device(kernel: Kernel | PortableKernel) -> tuple[Device, str]:
     if (current := current_device(vendors)) is not None:
         return current, "the calling thread's current GPU"
     if len(targets) == 1:
-        return device_for_target(targets[0]), f"assumed from the kernel's target, {targets[0]}"
+        return device_for_target(targets[0]), "assumed from the kernel's target"
     name = kernel.name or "the kernel"
     if targets:
         raise InputError(f"{name} is built for {', '.join(targets)}: say which device it is for")

@@ -18,7 +18,7 @@ def whole_number(value: Any, what: str, *, minimum: int = 0) -> int:
     """Return `value` as a plain int. NumPy integers count, and so do whole floats like 1e6."""
     if type(value) is int:
         number = value
-    elif isinstance(value, float) and value.is_integer():
+    elif _is_whole_float(value):
         number = int(value)
     elif isinstance(value, bool):
         raise InputError(f"{what} must be a whole number, not {value}")
@@ -32,6 +32,12 @@ def whole_number(value: Any, what: str, *, minimum: int = 0) -> int:
     if number < minimum:
         raise InputError(f"{what} must be at least {minimum}, not {number}")
     return number
+
+
+def _is_whole_float(value: Any) -> bool:
+    # NumPy's float32 is no `float`.
+    is_float = isinstance(value, float) or getattr(getattr(value, "dtype", None), "kind", "") == "f"
+    return is_float and getattr(value, "ndim", 0) == 0 and float(value).is_integer()
 
 
 def is_sequence(value: Any) -> bool:

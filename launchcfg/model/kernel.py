@@ -93,8 +93,13 @@ class Kernel(Displayable):
         for name in ("name", "target"):
             if not isinstance(values[name], str | None):
                 raise InputError(f"a kernel's {name} must be text, not {values[name]!r:.60}")
+        for name in ("features", "notes"):
+            if type(values[name]) is not tuple:
+                values[name] = _listed(values[name] or (), name)
         if self.parameters is not None:
-            values["parameters"] = tuple(self.parameters)
+            values["parameters"] = _listed(self.parameters, "parameters")
+        if self.wgp_mode not in (None, True, False):
+            raise InputError(f"wgp_mode must be True or False, not {self.wgp_mode!r:.60}")
 
     @staticmethod
     def from_handle(handle: Any, kind: str) -> "Kernel":
@@ -115,3 +120,10 @@ class Kernel(Displayable):
     def __getstate__(self) -> dict[str, Any]:
         # Memoised plans live in `__dict__` too, and may hold the caller's unpicklable functions.
         return {each.name: getattr(self, each.name) for each in fields(self)}
+
+
+def _listed(value: Any, what: str) -> tuple[Any, ...]:
+    try:
+        return (value,) if isinstance(value, str) else tuple(value)
+    except TypeError:
+        raise InputError(f"a kernel's {what} must be a list, not {value!r:.60}") from None

@@ -38,11 +38,20 @@ class Block:
 class Legality:
     """The legal launches of one kernel on one device, for an n of so many dimensions."""
 
-    def __init__(self, kernel: Kernel, device: Device, options: Options, dimensions: int) -> None:
+    def __init__(
+        self,
+        kernel: Kernel,
+        device: Device,
+        options: Options,
+        dimensions: int,
+        flat_axes: tuple[int, ...] = (),
+    ) -> None:
+        """On `flat_axes` a block is one thread deep, unless the caller gave its shape."""
         self.kernel = kernel
         self.device = device
         self.options = options
         self.dimensions = dimensions
+        self._flat_axes = flat_axes
         self.wave_size = wave_size_of(kernel, device)
         self.per_thread = options.per_thread_along(dimensions)
         self.cluster = self._along_n(kernel.cluster or (1, 1, 1), "clusters of {} blocks")
@@ -113,7 +122,7 @@ class Legality:
             needed = max(axis for axis, extent in enumerate(shape, 1) if extent != 1)
             raise NoLegalLaunchError(
                 f"the kernel requires {need.format(format_extents(shape[:needed]))}, but n has "
-                f"{self.dimensions} dimension{'s' * (self.dimensions > 1)}: give n {needed}"
+                f"{self.dimensions} dimension{'s' * (self.dimensions > 1)}: give n {needed} extents"
             )
         return shape[: self.dimensions]
 
@@ -154,12 +163,12 @@ class Legality:
             elif size > self._max_threads:
                 shapes.append((size, 1, 1)[: self.dimensions])
             else:
-                shapes.extend(shapes_of(size, self.dimensions))
+                shapes.extend(self._flat(shapes_of(size, self.dimensions)))
         return list(dict.fromkeys(shapes))
 
     def _usual_shapes(self) -> list[Extents]:
         limit, wave = self._max_threads, self.wave_size
-        shapes = set(shapes_within([powers_of_two(limit)] * self.dimensions, limit))
+        shapes = set(self._flat(shapes_within([powers_of_two(limit)] * self.dimensions, limit)))
         if self.dimensions == 1 and not self._needs_power_of_two():
             shapes.update((threads,) for threads in even_sizes(wave, limit))
         return sorted(shape for shape in shapes if math.prod(shape) % wave == 0)
@@ -170,7 +179,10 @@ class Legality:
         axes = [
             [size for size in sizes if not self.options.exact or extent % size == 0] for extent in n
         ]
-        return list(shapes_within(axes, limit))
+        return self._flat(shapes_within(axes, limit))
+
+    def _flat(self, shapes: Iterable[Extents]) -> list[Extents]:
+        return [shape for shape in shapes if all(shape[axis] == 1 for axis in self._flat_axes)]
 
     def _is_whole_waves(self, block: Block) -> bool:
         return block.occupancy.threads % self.wave_size == 0
@@ -260,7 +272,8 @@ class Legality:
         return f"the grid needs {count} {unit} along {AXES[axis]}, and the limit is {most}"
 
     def _cover_fault(self, block: Block, n: Extents) -> str:
-        start = f"with a block of {format_extents(block.shape)} threads, "
+        noun = "thread" if block.shape == (1,) else "threads"
+        start = f"with a block of {format_extents(block.shape)} {noun}, "
         if self.options.exact and not self._divides(block, n):
             step = tuple(a * b for a, b in zip(block.elements, self.cluster, strict=True))
             return (
@@ -275,15 +288,29 @@ class Legality:
     def _refusal(self, shapes: list[Extents], blocks: list[Block], n: Extents) -> Exception:
         """Say why the launch that came nearest to being legal is not."""
         if blocks:
-            nearest = min(blocks, key=lambda block: self._excess(block, n))
-            fault: str | None = self._cover_fault(nearest, n)
+            # A block of a few threads may miss a limit by less, but nobody would launch it.
+            likely = blocks if self.options.exact else self.usual_blocks or blocks
+            fault = self._cover_fault(min(likely, key=lambda block: self._excess(block, n)), n)
         else:
             required = self.kernel.required_threads
             only = required and required[: self.dimensions]
-            fault = self._block_fault(only if only in shapes else min(shapes, key=math.prod))
+            shape = only if only in shapes else min(shapes, key=math.prod)
+            fault = f"{self._block_fault(shape)}{self._remedy(shape)}"
         return NoLegalLaunchError(
             f"no legal launch for n = {format_extents(n)} on {self.device.name}: {fault}"
         )
+
+    def _remedy(self, shape: Extents) -> str:
+        """What to change, where the reason that a block cannot launch does not say so itself."""
+        held = self._occupancy(math.prod(shape))
+        if self._block_fault(shape) != held.reason or "threads" in held.limiters:
+            is_listed = self.options.threads is not None
+            return ": give other `threads`" if is_listed else ": lift that limit, or rebuild it"
+        if ", so " in (held.reason or ""):
+            return ""
+        if "shared" in held.limiters:
+            return ": use less shared memory"
+        return ": rebuild the kernel for this device, or name another"
 
     def _excess(self, block: Block, n: Extents) -> tuple[bool, float]:
         if self.options.exact and not self._divides(block, n):
@@ -304,10 +331,8 @@ def shape_fault(kernel: Kernel, device: Device, shape: Extents) -> str | None:
     """What is wrong with a block's shape, as opposed to its thread count."""
     required = kernel.required_threads
     if required and (*shape, 1, 1)[:3] != required:
-        return (
-            f"the kernel requires a block of {format_extents(required)} threads, "
-            f"not {format_extents(shape)}"
-        )
+        wanted = format_extents(required).removesuffix("x1").removesuffix("x1")
+        return f"the kernel requires a block of {wanted} threads, not {format_extents(shape)}"
     for axis, threads, most in zip(AXES, shape, device.architecture.max_block, strict=False):
         if threads > most:
             return f"a block has {threads} threads along {axis}, and the limit is {most}"

@@ -1,7 +1,7 @@
 """The options of `suggest`, checked once."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -101,9 +101,9 @@ def fit_dimensions(value: tuple[int, ...], dimensions: int, what: str) -> tuple[
 
 
 def _block_sizes(threads: Any) -> tuple[BlockSize, ...]:
-    if isinstance(threads, set | frozenset):
+    if isinstance(threads, Set):
         return tuple(sorted(_block_sizes(list(threads)), key=str))
-    if not is_sequence(threads):
+    if not is_sequence(threads) and getattr(threads, "ndim", None) != 2:
         return (whole_number(threads, "threads", minimum=1),)
     if not 1 <= len(threads[: MAX_LISTED_SIZES + 1]) <= MAX_LISTED_SIZES:
         raise InputError(f"threads must list from 1 to {MAX_LISTED_SIZES} sizes")

@@ -5,7 +5,7 @@ from typing import Any
 
 from launchcfg.model.device import Device
 from launchcfg.model.explanation import Candidate
-from launchcfg.model.integers import extents, is_sequence
+from launchcfg.model.integers import AXES, extents, is_sequence
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
 from launchcfg.model.notes import doubts_launch
@@ -28,7 +28,7 @@ class Plan:
         self.kernel = kernel
         self.device = device
         self.options = options
-        self._stages: dict[int, tuple[Legality, Ranker]] = {}
+        self._stages: dict[object, tuple[Legality, Ranker]] = {}
 
     @cached_property
     def traits(self) -> Traits | None:
@@ -48,19 +48,25 @@ class Plan:
                 held.threads, blocks, held.shared_bytes, held.needs_shared_opt_in, self.device
             )
         sizes = extents(n, "n")
-        _, ranker = self._stage(len(sizes))
+        _, ranker = self._stage(len(sizes), self._flat_axes(sizes))
         return self._launch(*ranker.best(sizes), n)
 
     def ranked(self, n: Any) -> list[Candidate]:
         """The launches that `choose` weighs, its choice first."""
         sizes = extents(n, "n")
-        _, ranker = self._stage(len(sizes))
+        _, ranker = self._stage(len(sizes), self._flat_axes(sizes))
         return [
             Candidate(
                 launch=self._launch(block, grid, n), occupancy=block.occupancy, estimate=estimate
             )
             for block, grid, estimate in ranker.ranked(sizes)
         ]
+
+    def legal_blocks(self, n: Any) -> list[Block]:
+        """Those that `choose` may pick from, before the cost model leaves any out."""
+        sizes = extents(n, "n")
+        legality, _ = self._stage(len(sizes), self._flat_axes(sizes))
+        return [block for block, _ in legality.launches(sizes)]
 
     def launch_at(self, threads: Any, n: Any, blocks: Any = None) -> Launch[Any]:
         """The launch with this block, if the options allow it. Else `NoLegalLaunchError`."""
@@ -96,11 +102,26 @@ class Plan:
             )
         return found
 
-    def _stage(self, dimensions: int) -> tuple[Legality, Ranker]:
-        if dimensions not in self._stages:
-            legality = Legality(self.kernel, self.device, self.options, dimensions)
-            self._stages[dimensions] = legality, Ranker(legality, self.traits)
-        return self._stages[dimensions]
+    def _flat_axes(self, n: Extents) -> tuple[int, ...]:
+        """The axes on which a deeper block would miss elements, or only repeat them.
+
+        With `row = blockIdx.y`, a block of 8 rows would leave 7 in 8 undone. And a 1-D kernel that
+        is given (n, 1, 1) would run each element once for every thread along y and z.
+        """
+        if len(n) == 1 or self.kernel.required_threads is not None:
+            return ()
+        by_block = self.traits.block_only_axes if self.traits else ""
+        axes = range(len(n))
+        deep = [axis for axis in axes if AXES[axis] not in by_block] or [0]
+        deep = [axis for axis in deep if axis == 0 or n[axis] != 1] or deep
+        return tuple([axis for axis in axes if axis not in deep])
+
+    def _stage(self, dimensions: int, flat_axes: tuple[int, ...] = ()) -> tuple[Legality, Ranker]:
+        key = (dimensions, flat_axes) if flat_axes else dimensions
+        if key not in self._stages:
+            legality = Legality(self.kernel, self.device, self.options, dimensions, flat_axes)
+            self._stages[key] = legality, Ranker(legality, self.traits)
+        return self._stages[key]
 
     def _launch(self, block: Block, grid: Extents, n: Any) -> Launch[Any]:
         occupancy = block.occupancy

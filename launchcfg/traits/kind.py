@@ -119,6 +119,13 @@ class Traits:
         )
 
     @property
+    def block_only_axes(self) -> str:
+        """The axes on which it takes an element for each block, as in `row = blockIdx.y`."""
+        if self.calls_out:
+            return ""
+        return "".join(axis for axis in self.block_axes if axis not in self.thread_axes)
+
+    @property
     def has_grid_stride_loop(self) -> bool:
         return any(loop.kind == "grid_stride" for loop in self.loops)
 

@@ -18,6 +18,11 @@ def warnings_for(traits: Traits | None, dimensions: int, block_is_given: bool) -
             "the kernel reads its thread and block indices but never its block size, so it is "
             "probably written for one size: pass that size as threads"
         )
+    if traits.block_axes and not traits.thread_axes and not block_is_given:
+        found.append(
+            "the kernel reads its block index but no thread index, so a block's threads would "
+            "all do the same element: pass threads=1"
+        )
     read = traits.thread_axes + traits.block_axes
     unread = [axis for axis in "xyz"[:dimensions] if axis not in read]
     if read and unread and dimensions > 1:

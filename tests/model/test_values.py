@@ -49,3 +49,11 @@ def test_kernel_fields_are_normalised():
 def test_a_bad_kernel_field_is_named(field):
     with pytest.raises(InputError, match=next(iter(field))):
         Kernel(**field)
+
+
+def test_a_kernel_keeps_its_lists_as_tuples():
+    assert Kernel(features=["xnack-"], notes=None) == Kernel(features=("xnack-",))
+    assert Kernel(features="xnack-").features == ("xnack-",)
+    for bad in ({"parameters": 5}, {"features": 5}, {"wgp_mode": "no"}):
+        with pytest.raises(InputError, match=next(iter(bad))):
+            Kernel(**bad)

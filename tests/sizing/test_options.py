@@ -141,3 +141,27 @@ def test_a_launch_from_elsewhere_is_judged_by_the_same_rules(options, threads, b
 def test_a_smaller_grid_is_accepted_with_grid_stride():
     plan = Plan(KERNEL, get_device("h100"), Options.checked(grid_stride=True))
     assert plan.launch_at(256, 10_000, 7) == (256, 7)
+
+
+def test_numpy_floats_tables_of_shapes_and_key_views_count():
+    assert suggest(KERNEL, np.float32(1e6)) == suggest(KERNEL, 10**6)
+    assert suggest(KERNEL, (64, 64), threads=np.array([[32, 8]])) == ((32, 8), (2, 8))
+    assert suggest(KERNEL, 1000, threads={64: "a"}.keys()) == (64, 16)
+    with pytest.raises(InputError, match="whole number"):
+        suggest(KERNEL, np.float32(1.5))
+
+
+@pytest.mark.parametrize(
+    ("figures", "n", "options", "ending"),
+    [
+        ({}, 1000, {"shared": 70_000}, "on MI300X: use less shared memory"),
+        ({}, 1000, {"threads": 2048}, "the limit is 1024: give other `threads`"),
+        ({"registers": 600}, 1000, {}, "limit of 512: rebuild the kernel for this device"),
+        ({"required_threads": 96}, 1000, {"threads": 64}, "block of 96 threads, not 64: give"),
+        ({}, 2**32, {}, "with a block of 64 threads, the grid needs 4294967296 threads"),
+        ({}, 1000, {"exact": True, "per_thread": 3}, "with a block of 1 thread, n must"),
+    ],
+)
+def test_a_refusal_says_what_to_change(figures, n, options, ending):
+    with pytest.raises(NoLegalLaunchError, match=ending):
+        suggest(Kernel(**figures), n, device="MI300X", **options)
