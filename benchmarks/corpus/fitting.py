@@ -35,6 +35,7 @@ _PRIOR_WEIGHT = 2e-5
 _RANGES = {
     "dispatch_ns": (0.55, 0.65),
     "last_round": (0.05, 1),
+    "cached": (0.05, 1),
     "padding": (0.05, 1),
     "sharpness": (1.5, 12),
     "usual_size_bits": (7, 9),

@@ -29,6 +29,11 @@ class Constants(NamedTuple):
     last_round: float
     lockstep: float
     padding: float
+    miss_ns: float
+    cache_bytes: float
+    cached: float
+    drain: float
+    uneven_drain: float
     ramp_ns: float
     caution: float
     usual_size_bits: float

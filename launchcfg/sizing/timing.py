@@ -23,23 +23,26 @@ class Rates(NamedTuple):
 
     units: float
     resident: float
+    elements: float
     life_once: float
     life_pass: float
+    life_missing: float
+    """What a pass lives longer if its data is not in the cache."""
     unit_once: float
     unit_pass: float
     memory_pass: float
+    cache_share: float
+    """How much of the last-level cache a pass fills."""
     atomics: float
-    elements: float
+    drain: float
     odd_size: float
     unusual_size: float
 
 
 def rates_of(block: Profile, c: Constants) -> Rates:
     def life(effort: Effort) -> float:
-        barrier_ns = c.barrier_ns + c.barrier_wave_ns * block.waves
-        return (
-            effort.slots * c.dependent_ns + effort.waits * c.wait_ns + effort.barriers * barrier_ns
-        )
+        barrier = c.barrier_ns + c.barrier_wave_ns * block.waves
+        return effort.slots * c.dependent_ns + effort.waits * c.wait_ns + effort.barriers * barrier
 
     traffic = block.traffic
     # A block keeps its place until its slowest wave is done.
@@ -49,16 +52,19 @@ def rates_of(block: Profile, c: Constants) -> Rates:
     return Rates(
         units=block.units,
         resident=block.resident,
+        elements=block.elements,
         life_once=c.turnover_ns + c.turnover_wave_ns * block.waves + life(block.once),
         life_pass=life(block.each_pass) * slowest,
+        life_missing=block.each_pass.waits * c.miss_ns * slowest,
         unit_once=(block.waves * block.once.slots + idle_slots) * slot_ns,
         unit_pass=block.busy_waves * block.each_pass.slots * slot_ns
         + traffic.wave_lines * c.line_ns
         + traffic.load_sectors * c.load_sector_ns
         + traffic.store_sectors * c.store_sector_ns,
         memory_pass=(traffic.bytes_moved * c.byte_ns + traffic.rows * c.row_ns) / block.units,
+        cache_share=traffic.bytes_moved / (c.cache_bytes * block.units),
         atomics=block.atomics * c.atomic_ns,
-        elements=block.elements,
+        drain=c.drain + c.uneven_drain * block.uneven,
         odd_size=1 + c.odd_size * block.odd,
         unusual_size=c.caution * (block.size_bits - c.usual_size_bits) ** 2,
     )
@@ -66,30 +72,42 @@ def rates_of(block: Profile, c: Constants) -> Rates:
 
 def time_ns(rates: Rates, c: Constants, blocks: float, covering: float, n: float) -> float:
     """For a grid of `blocks`, where it takes `covering` to cover n in one pass."""
-    units, resident, life_once, life_pass, unit_once, unit_pass, memory, atomics = rates[:8]
-    filled = n / (covering * rates.elements)
+    units, resident = rates.units, rates.resident
+    full_passes = n / rates.elements
+    overflow = (full_passes * rates.cache_share) ** 4
+    missing = overflow / (1 + overflow)
+
     on_unit = -(-blocks // units)
+    rounds = on_unit / resident
+    first_round = rounds < 1
+    fullness = 1 + (rounds - 1) * first_round
+    charged = c.last_round + (1 - c.last_round) * first_round
+    rounds += (-(-on_unit // resident) - rounds) * charged
+
     passes = covering // blocks
     left_over = covering - passes * blocks
-    passes_on_unit = on_unit * passes - (-left_over // units)
-    rounds = on_unit / resident
-    fullness = 1 + (rounds - 1) * (rounds < 1)
-    rounds += (-(-on_unit // resident) - rounds) * (
-        c.last_round + (1 - c.last_round) * (rounds < 1)
-    )
     longest = covering / blocks
     longest += (passes + (left_over > 0) - longest) * c.last_round
-    latency = rounds * (life_once + longest * life_pass)
-    throughput = on_unit * unit_once + passes_on_unit * unit_pass * (
+    latency = rounds * (
+        rates.life_once + longest * (rates.life_pass + missing * rates.life_missing)
+    )
+
+    filled = full_passes / covering
+    passes_on_unit = (on_unit * passes - (-left_over // units)) * (
         filled + c.padding * (1 - filled)
     )
+    throughput = on_unit * rates.unit_once + passes_on_unit * rates.unit_pass
+    memory = full_passes * rates.memory_pass * (missing + c.cached * (1 - missing))
+
     power = c.sharpness
-    slowest: float = (
+    limit: float = (
         latency**power
         + throughput**power
-        + (covering * filled * memory) ** power
+        + memory**power
         + (blocks * c.dispatch_ns) ** power
-        + (blocks * atomics) ** power
+        + (blocks * rates.atomics) ** power
     ) ** (1 / power)
-    slowest += c.lockstep * latency / resident + c.ramp_ns * fullness * blocks * resident / on_unit
-    return (c.launch_ns + slowest) * (rates.odd_size + rates.unusual_size * fullness)
+    # Units run at unequal speeds, and with few rounds no later block can even that out.
+    limit += limit * rates.drain * fullness / rounds
+    limit += c.lockstep * latency / resident + c.ramp_ns * fullness * blocks * resident / on_unit
+    return (c.launch_ns + limit) * (rates.odd_size + rates.unusual_size * fullness)
