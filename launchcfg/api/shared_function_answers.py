@@ -48,10 +48,10 @@ class SharedFunctionAnswers:
         sizes = self._sizes
         try:
             values = tuple(map(shared, sizes))
+            if not {int}.issuperset(map(type, values)):
+                values = tuple([whole_number(value, "shared") for value in values])
         except Exception:  # It need not hold where an earlier function was asked.
             sizes = values = ()
-        if not {int}.issuperset(map(type, values)):
-            values = tuple(map(whole_number, values, [f"shared({each})" for each in sizes]))
         if answers := self._known.get((sizes, values)):
             try:
                 return answers.answer(n)

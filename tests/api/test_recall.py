@@ -106,6 +106,13 @@ def test_a_function_is_asked_for_the_sizes_that_a_later_n_needs():
         assert (launch.threads * launch.blocks, launch.shared_bytes) == (n, 4 * launch.threads)
 
 
+@pytest.mark.parametrize("shared", [lambda t: t / 32 * 4, lambda t: 4096 // (t // 32)])
+def test_a_function_need_not_hold_where_an_earlier_one_was_asked(shared):
+    kernel = Kernel(target="sm_90")
+    suggest(kernel, 10**6, shared=lambda threads: 10_000 * threads)
+    assert suggest(kernel, 10**6, shared=shared) == explain(kernel, 10**6, shared=shared).launch
+
+
 def test_a_recycled_id():
     kernel = Kernel(target="sm_90")
     for units in range(1, 200):
