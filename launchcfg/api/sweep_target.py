@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from launchcfg.api.building import source_for
-from launchcfg.api.device_lookup import DeviceLike, get_device
+from launchcfg.api.device_lookup import DeviceLike, get_device, is_address
 from launchcfg.api.portable import PortableKernel, mismatch
 from launchcfg.api.resolving import as_kernel
-from launchcfg.catalog.compatibility import fit
+from launchcfg.catalog.compatibility import kernel_fit
 from launchcfg.frameworks.origin import origin_of
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, InputError
 from launchcfg.model.kernel import Kernel
-from launchcfg.runtimes.attached import RUNTIMES, device_at, is_address, split_address
+from launchcfg.runtimes.attached import RUNTIMES, device_at, split_address
 from launchcfg.runtimes.current import current_device
 
 _RUNTIME_OF_FORM = {"cubin": "cuda", "cuda": "cuda", "ptx": "cuda", "hsaco": "hip", "hip": "hip"}
@@ -80,7 +80,7 @@ class Target:
 
     def _forms(self) -> tuple[Kernel | Source, ...]:
         kernel = self.kernel
-        return (kernel,) if isinstance(kernel, Kernel) else (*kernel.builds, *kernel.sources)
+        return (*((kernel,) if isinstance(kernel, Kernel) else kernel.builds), *kernel.sources)
 
     def _is_named(self, device: Device) -> bool:
         named = self._named
@@ -96,7 +96,7 @@ class Target:
             if isinstance(form, Source):
                 fits = source_for([form], device) is not None
             else:
-                fits = fit(form.target, form.features, device) is not None
+                fits = kernel_fit(form, device) is not None
             # AMD's OpenCL loads the same code objects as HIP.
             shares_format = (_runtime_of(form), runtime) == ("hip", "opencl") and isinstance(
                 form, Kernel

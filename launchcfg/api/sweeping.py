@@ -96,10 +96,8 @@ def sweep(
     budget_seconds = _number(budget, "budget", 0, math.inf)
     tolerance = None if tolerance is None else _number(tolerance, "tolerance", 0, 1)
     work = _amount(bytes, "bytes", n), _amount(flops, "flops", n)
-    flags = shlex.split(compiler_flags) if isinstance(compiler_flags, str) else compiler_flags
-    names = block_macro.split(",") if isinstance(block_macro, str) else block_macro
-    macros = tuple(str(name).strip() for name in names or ())
-    target = Target(kernel, device, tuple(flags or ()))
+    macros = _words(block_macro, "block_macro", lambda text: text.replace(",", " ").split())
+    target = Target(kernel, device, _words(compiler_flags, "compiler_flags", shlex.split))
 
     with ExitStack() as cleanup:
         try:
@@ -172,6 +170,16 @@ def _import_numerics() -> None:
             "a sweep needs NumPy and SciPy: run `pip install numpy scipy`"
         ) from None
     importlib.import_module("launchcfg.api.sweep_run")
+
+
+def _words(given: Any, what: str, split: Callable[[str], list[str]]) -> tuple[str, ...]:
+    try:
+        words = split(given) if isinstance(given, str) else given or ()
+    except ValueError as error:
+        raise InputError(f"{what} cannot be split into words: {error}") from None
+    if not (isinstance(words, list | tuple) and all(isinstance(word, str) for word in words)):
+        raise InputError(f"{what} must be text or a list of words, not {given!r:.60}")
+    return tuple(words)
 
 
 def _number(value: Any, what: str, least: float, most: float) -> float:

@@ -23,6 +23,7 @@ MAX_FILE_BYTES = 64 << 20
 
 _FORMAT = "launchcfg.sweep"
 _LARGEST_NUMBER = 2.0**100
+_LARGEST_INTEGER = 2**64
 _Extent = int | tuple[int, ...]
 
 
@@ -85,6 +86,8 @@ def _check_coherent(result: Result) -> None:
         times = (trial.median_us, trial.mean_us, trial.min_us, *(trial.interval_us or (None,)))
         if (trial.status == "ok" or trial.median_us is not None) and not all(times):
             raise InputError(f"the trial at {trial.threads} threads lacks a time")
+        if (trial.occupancy or 0) > 1:
+            raise InputError(f"the trial at {trial.threads} threads has an occupancy over 1")
     for launch in filter(None, (result.best, *result.ties)):
         winner = result.trial_of(launch)
         if winner is None or winner.status != "ok":
@@ -126,7 +129,8 @@ class _Reader:
         elif origin is Literal and value in members:
             return value
         elif kind in (int, float) and type(value) in (int, kind):
-            if 0 <= value < _LARGEST_NUMBER:
+            largest = _LARGEST_INTEGER if kind is int else _LARGEST_NUMBER
+            if value == 0 or 1 / largest < value < largest:
                 return kind(value)
         elif type(value) is kind:
             return value

@@ -18,7 +18,7 @@ def duration(microseconds: float) -> str:
 
 def sweep_cell(result: Result) -> str:
     """For Jupyter."""
-    entries = [*heading_entries(result), *sweep_table._verdict(result)]
+    entries = [*heading_entries(result), *sweep_table.verdict_entries(result)]
     return cell_html(labelled_html(entries), trials_html(result), failures_html(result))
 
 
@@ -44,7 +44,7 @@ def verdict_html(result: Result) -> Html:
         _gain_tile(result, "the suggestion", result.trial_of(result.suggested)),
         _gain_tile(result, "the vendor's rule", result.classic),
     ]
-    ties = f"Tied, within the noise: {sweep_table._sizes(result, result.ties)}."
+    ties = f"Tied, within the noise: {sweep_table.size_list(result, result.ties)}."
     code = (
         joined(element("dt", language), element("dd", preformatted(text)))
         for language, text in launch_code(result).items()
@@ -89,7 +89,7 @@ def _gain_tile(result: Result, whose: str, trial: Trial | None) -> Html:
 
 
 def rates_html(roofline: Roofline) -> Html:
-    figure = sweep_table._figure
+    figure = sweep_table.figure
     entries = []
     for label, rate, peak, unit, probe in (
         (
@@ -114,7 +114,7 @@ def rates_html(roofline: Roofline) -> Html:
 
 
 def trials_html(result: Result) -> Html:
-    figure = sweep_table._figure
+    figure = sweep_table.figure
     trials = result.trials
     columns: dict[str, list[str | None]] = {
         "threads": [format_extents(trial.threads) for trial in trials],
@@ -166,7 +166,7 @@ def failures_html(result: Result) -> Html:
         element(
             "li",
             element("b", status),
-            f" at {sweep_table._sizes(result, [trial.launch for trial in trials])}: {reason}",
+            f" at {sweep_table.size_list(result, [trial.launch for trial in trials])}: {reason}",
         )
         for (status, reason), trials in alike.items()
     ]

@@ -213,7 +213,7 @@ class _Sections:
             entries = [
                 *sweep_html.heading_entries(result),
                 ("arguments", joined(*(element("span", flag, class_="flag") for flag in flags))),
-                ("method", sweep_table._method(result) if result.stopped else ""),
+                ("method", sweep_table.method_sentence(result) if result.stopped else ""),
                 ("swept", f"{result.created}, in {result.wall_seconds:.1f} s"),
             ]
             parts += [

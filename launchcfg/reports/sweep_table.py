@@ -7,6 +7,7 @@ from typing import Any
 
 from launchcfg.model.integers import format_extents
 from launchcfg.model.launch import Launch
+from launchcfg.reports.findings import roofline_answer
 from launchcfg.reports.phrases import device_title, kernel_resources, kernel_title
 from launchcfg.reports.terminal import (
     WIDTH,
@@ -23,11 +24,9 @@ from launchcfg.tuning.results import Copies, Result, Roofline, Trial
 
 _MOST_NAMED_LAUNCHES = 8
 _MOST_REASON_LINES = 8
-# Nearer to a ceiling than this, no launch can gain much.
-_NEAR_CEILING = 0.85
 
 _STOPS = {
-    "confident": "until the medians were settled",
+    "confident": "until the fastest were clear",
     "budget": "until the time budget ran out",
     "rounds": "for the most rounds allowed",
     "interrupted": "until interrupted",
@@ -49,7 +48,7 @@ def sweep_text(result: Result) -> str:
     # Under guessed arguments that changed nothing, the times are those of doing nothing.
     if result.best is not None or any(trial.status != "ok" for trial in result.trials):
         parts += [_table(result), "\n".join(_failures(result))]
-    parts.append(labelled(_verdict(result)))
+    parts.append(labelled(verdict_entries(result)))
     return "\n\n".join(filter(None, parts))
 
 
@@ -57,8 +56,8 @@ def duration(microseconds: float) -> str:
     """With its unit: `1.13 us`, `25.0 ms`."""
     for unit, scale in (("s", 1e6), ("ms", 1e3)):
         if microseconds >= scale:
-            return f"{_figure(microseconds / scale)} {unit}"
-    return f"{_figure(microseconds)} us"
+            return f"{figure(microseconds / scale)} {unit}"
+    return f"{figure(microseconds)} us"
 
 
 def launch_phrase(launch: Launch[Any]) -> str:
@@ -66,29 +65,19 @@ def launch_phrase(launch: Launch[Any]) -> str:
     return f"{format_extents(launch.threads)} threads, {blocks}"
 
 
-def roofline_sentence(roofline: Roofline) -> str:
-    """The rates, each against its ceiling, and whether a better launch could help."""
-    rates, shares = [], []
-    for rate, peak, unit, ceiling in (
-        (roofline.bytes_per_second, roofline.peak_bytes_per_second, "GB/s", "a large copy"),
-        (roofline.flops_per_second, roofline.peak_flops_per_second, "GFLOP/s", "f32 FMAs"),
-    ):
-        if rate is not None:
-            rates.append(f"{_figure(rate / 1e9)} {unit}")
-        if rate is not None and peak:
-            rates[-1] += f" ({percent(rate / peak)} of the {_figure(peak / 1e9)} of {ceiling})"
-            shares.append(rate / peak)
-    sentence = " and ".join(rates) + "."
-    if not shares:
-        return sentence
-    if max(shares) > 1.05:
-        return f"{sentence} That is over the ceiling: the data stays in the cache."
-    if max(shares) >= _NEAR_CEILING:
-        return f"{sentence} That is near the ceiling: only less work can make it much faster."
-    return f"{sentence} No launch reached a ceiling: any further gain must come from the code or n."
+def _rates(roofline: Roofline) -> str:
+    rates = [
+        f"{figure(rate / 1e9)} {unit}" + (f" ({ceiling}: {figure(peak / 1e9)})" if peak else "")
+        for rate, peak, unit, ceiling in (
+            (roofline.bytes_per_second, roofline.peak_bytes_per_second, "GB/s", "a large copy"),
+            (roofline.flops_per_second, roofline.peak_flops_per_second, "GFLOP/s", "f32 FMAs"),
+        )
+        if rate is not None
+    ]
+    return " and ".join(rates) + "."
 
 
-def _figure(value: float | None, digits: int = 3) -> str:
+def figure(value: float | None, digits: int = 3) -> str:
     if not value:
         return "-" if value is None else "0"
     return f"{value:.{max(0, digits - 1 - math.floor(math.log10(value)))}f}"
@@ -111,7 +100,7 @@ def _table(result: Result) -> str:
     unit, scale = ("ms", 1e3) if min(medians, default=0) >= 1e3 else ("us", 1.0)
 
     def time(microseconds: float | None, digits: int = 3) -> str:
-        return _figure(microseconds and microseconds / scale, digits)
+        return figure(microseconds and microseconds / scale, digits)
 
     def spread(trial: Trial) -> str:
         if trial.interval_us is None or not trial.median_us or len(trial.samples_us) < 2:
@@ -171,13 +160,13 @@ def _failures(result: Result) -> Iterator[str]:
             alike.setdefault((trial.status, trial.reason or ""), []).append(trial.launch)
     for (status, reason), launches in list(alike.items())[:_MOST_NAMED_LAUNCHES]:
         first, *log = reason.splitlines() or [""]
-        yield paragraph(f"{status} at {_sizes(result, launches)}: {first}")
+        yield paragraph(f"{status} at {size_list(result, launches)}: {first}")
         yield from (f"  {printable_lines(line)}" for line in log[:_MOST_REASON_LINES])
     if len(alike) > _MOST_NAMED_LAUNCHES:
         yield f"{len(alike) - _MOST_NAMED_LAUNCHES} more reasons are in the JSON result."
 
 
-def _sizes(result: Result, launches: Iterable[Launch[Any]]) -> str:
+def size_list(result: Result, launches: Iterable[Launch[Any]]) -> str:
     names = [
         format_extents(launch.threads)
         + (f" ({format_extents(launch.blocks)} blocks)" if result.options.grid_stride else "")
@@ -187,7 +176,7 @@ def _sizes(result: Result, launches: Iterable[Launch[Any]]) -> str:
     return ", ".join(names[:_MOST_NAMED_LAUNCHES]) + (f" and {more} more" if more > 0 else "")
 
 
-def _verdict(result: Result) -> Iterator[tuple[str, str]]:
+def verdict_entries(result: Result) -> Iterator[tuple[str, str]]:
     best = result.trial_of(result.best)
     warnings = result.warnings
     if best is None or best.median_us is None:
@@ -196,15 +185,17 @@ def _verdict(result: Result) -> Iterator[tuple[str, str]]:
     else:
         yield "best", f"{launch_phrase(best.launch)}: {duration(best.median_us)}"
         if result.ties:
-            yield "ties", _sizes(result, result.ties)
+            yield "ties", size_list(result, result.ties)
         yield "suggested", _against(result.trial_of(result.suggested), best)
         if result.classic is not None:
             yield "vendor's", _against(result.classic, best)
         if result.copies is not None:
             yield "copies", _copies(result.copies)
         if result.roofline is not None:
-            yield "roofline", roofline_sentence(result.roofline)
-        yield "method", _method(result)
+            answer = roofline_answer(result)
+            question = f" Can another launch help? {answer}" if answer else ""
+            yield "roofline", _rates(result.roofline) + question
+        yield "method", method_sentence(result)
     for warning in warnings:
         yield "warning", warning
 
@@ -229,7 +220,7 @@ def _copies(copies: Copies) -> str:
     )
 
 
-def _method(result: Result) -> str:
+def method_sentence(result: Result) -> str:
     cache = "cold" if result.options.cold else "warm"
     stop = _STOPS[result.stopped or "rounds"]
     parts = [

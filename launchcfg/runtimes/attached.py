@@ -20,11 +20,6 @@ def runtime_named(name: str) -> Runtime:
     return cast(Runtime, importlib.import_module(f"launchcfg.runtimes.{name}"))
 
 
-def is_address(text: str) -> bool:
-    """Whether `text` is meant as an attached device, well formed or not."""
-    return text.strip().lower().partition(":")[0] in RUNTIMES
-
-
 def split_address(address: str) -> tuple[str, int]:
     """Return the runtime and the index of `cuda:1`. A bare `cuda` is its first device."""
     match = _ADDRESS.fullmatch(address.strip().lower())

@@ -108,7 +108,8 @@ class Binder:
                 self._files[value.path] = self._copied(_npy_array(value.path), False)
             return self._files[value.path]
         reference, known = self._arrays.get(id(value), (lambda: None, None))
-        if known is not None and reference() is value:
+        # A function may refill one array for each launch.
+        if known is not None and reference() is value and not may_repeat:
             return known
         array = host_array(value)
         if array is None:
@@ -143,6 +144,9 @@ class Binder:
             and _is_one_value(value)
         ):
             value = value.reshape(-1)[0]
+        elif isinstance(value, np.ndarray) and need.parameter.kind == "value" and need.lanes > 1:
+            _check_type(value.dtype, need, "is a vector of")
+            value = value.tobytes()
 
         if isinstance(value, SharedMemory):
             self._check_shared(value, need)
@@ -150,6 +154,8 @@ class Binder:
         contents: Contents | None = value if isinstance(value, Generated) else None
         if contents is None and not isinstance(value, np.generic):
             contents = self.stored(value, may_repeat=may_repeat)
+        if cl and isinstance(value, cl.Buffer) and isinstance(contents, Stored):
+            contents = _typed(contents, need)
         if contents is not None:
             _check_buffer(contents, need)
             shape = contents.shape if isinstance(contents, Stored) else ()
@@ -176,6 +182,13 @@ def _npy_array(path: str) -> NDArray[Any]:
         raise InputError(f"{path} is no plain NumPy array: {error}") from None
 
 
+def _typed(raw: Stored, need: Need) -> Stored:
+    """Memory that has no type of its own takes its parameter's."""
+    if need.element is None or raw.size_bytes % need.element.itemsize:
+        return raw
+    return replace(raw, dtype=need.element, shape=(raw.size_bytes // need.element.itemsize,))
+
+
 def _is_one_value(array: NDArray[Any]) -> bool:
     return array.ndim == 0 or (array.size == 1 and array.dtype.names is not None)
 
@@ -198,13 +211,17 @@ def _wanted(need: Need) -> str:
 def _check_buffer(contents: Contents, need: Need) -> None:
     if need.parameter.kind not in ("buffer", None):
         raise InputError(f"it takes {_wanted(need)}, not a buffer")
-    given, wanted = contents.dtype, need.element
+    _check_type(contents.dtype, need, "points to")
+
+
+def _check_type(given: np.dtype[Any], need: Need, relation: str) -> None:
+    wanted = need.element
     # Bytes, structs and complex numbers are often passed under another type on purpose.
     if wanted is None or given.kind not in "iuf" or 1 in (given.itemsize, wanted.itemsize):
         return
     if given.itemsize != wanted.itemsize or (given.itemsize > 2 and _is_other_kind(given, wanted)):
         raise InputError(
-            f"it points to {type_code(wanted)}, and the buffer holds {type_code(given)}"
+            f"it {relation} {type_code(wanted)}, and the array holds {type_code(given)}"
         )
 
 
@@ -228,6 +245,8 @@ def _packed_value(value: Any, need: Need) -> tuple[bytes, str]:
     packed = value.tobytes() if isinstance(value, np.generic) else bytes(value)
     is_number = isinstance(value, np.integer | np.floating)
     given = type_code(value.dtype) if is_number else "what was given"
+    if need.lanes == 3 and need.element is not None and len(packed) == 3 * need.element.itemsize:
+        packed = packed.ljust(need.size_bytes or 0, b"\0")
     if need.size_bytes not in (None, len(packed)):
         raise InputError(f"it takes {_wanted(need)}, and {given} has {len(packed)}")
     if is_number and need.element is not None and _is_other_kind(value.dtype, need.element):

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from launchcfg.model.errors import InputError, NoLegalLaunchError
-from launchcfg.model.integers import as_shape, extents
+from launchcfg.model.integers import as_shape, divide_up, extents
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
 from launchcfg.residency.calculator import compute_occupancy, wave_size_of
 from launchcfg.residency.classic import classic_configuration
-from launchcfg.sizing.legality import Legality
 from launchcfg.sizing.plan import Plan
 from launchcfg.sizing.shapes import is_power_of_two
 
@@ -53,7 +52,7 @@ def entrants_for(
             entrants.append(Entrant(classic, plan.kernel, is_bystander=True))
     elif classic is not None and classic not in launches:
         entrants.append(Entrant(classic, plan.kernel))
-    return entrants, classic
+    return [*entrants, *_ruled_out(plan, n, launches)], classic
 
 
 def rebuilt(
@@ -94,12 +93,29 @@ def _blocks(plan: Plan, n: Any) -> list[Launch[Any]]:
     """Every block that is legal, also those that the model does not bother to rank."""
     launches = {candidate.threads: candidate.launch for candidate in plan.ranked(n)}
     sizes = extents(n, "n")
-    for block, _ in Legality(plan.kernel, plan.device, plan.options, len(sizes)).launches(sizes):
+    for block in plan.legal_blocks(n):
         launch = plan.launch_at(block.shape, n)
         launches.setdefault(launch.threads, launch)
     most = _MOST_CPU_BLOCKS if plan.device.is_cpu else _MOST_BLOCKS
     is_complete = plan.options.threads is not None or (len(sizes) == 1 and not plan.options.exact)
     return list(launches.values())[: None if is_complete else most]
+
+
+def _ruled_out(plan: Plan, n: Any, launches: list[Launch[Any]]) -> Iterator[Entrant]:
+    """The sizes that the caller listed and that are not legal, so that none goes missing."""
+    sizes = extents(n, "n")
+    totals = {math.prod(as_shape(launch.threads)) for launch in launches}
+    for listed in dict.fromkeys(plan.options.block_sizes(len(sizes)) or ()):
+        if listed in totals:
+            continue
+        shape = as_shape(listed)[: len(sizes)]
+        try:
+            plan.launch_at(shape, n)
+        except NoLegalLaunchError as error:
+            axes = zip(sizes, shape, plan.options.per_thread_along(len(sizes)), strict=True)
+            grid = tuple(divide_up(extent, threads * each) for extent, threads, each in axes)
+            pair: tuple[Any, Any] = (shape, grid) if isinstance(n, tuple) else (shape[0], grid[0])
+            yield Entrant(Launch(*pair, 0, False, plan.device), plan.kernel, str(error))
 
 
 def _grids(plan: Plan, n: Any, launches: list[Launch[Any]]) -> Iterator[Launch[Any]]:

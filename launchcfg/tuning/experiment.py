@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from launchcfg.model.integers import as_shape, extents
+from launchcfg.runtimes.protocol import SharedMemory
 from launchcfg.tuning.binding import Binder, Bound, GivenArguments
 from launchcfg.tuning.contents import Generated, Stored
 from launchcfg.tuning.entrants import Entrant
@@ -73,6 +74,12 @@ class Experiment:
     def changed(self) -> frozenset[int]:
         """The buffers that any sound launch changed."""
         return frozenset().union(*(self.outcomes[index].changed for index in self.sound))
+
+    def shared_bytes(self, index: int) -> int:
+        """A launch's dynamic shared memory, which OpenCL takes among the arguments."""
+        arguments = (bound.argument for bound in self.bindings[index])
+        passed = sum(each.size_bytes for each in arguments if isinstance(each, SharedMemory))
+        return passed or self.entrants[index].launch.shared_bytes
 
     def run(self, progress: Progress) -> None:
         """After Ctrl-C this returns with what is known, once any launch has been tried."""
@@ -154,6 +161,12 @@ class Experiment:
         return {at for at in positions if self._worker.call("is_changed_up_to", at, length)}
 
     def _check(self, index: int) -> None:
+        wanted = self.shared_bytes(index) + (self.entrants[index].kernel.shared_bytes or 0)
+        # PoCL would launch it, and overrun its own memory.
+        if wanted > (limit := self._device.architecture.max_shared_bytes):
+            reason = f"{wanted} bytes of shared memory are more than the limit of {limit}"
+            self.failures[index] = TrialFailedError("refused", reason)
+            return
         try:
             outcome = self._worker.call("check", index)
             if wrong := self.judge.against_reference(index, outcome):

@@ -25,7 +25,7 @@ def trials_of(
     trials = []
     for entrant in sorted(entrants, key=lambda each: _order(each.launch)):
         index = indexes.get(entrant.launch, -1)
-        fields = _prediction(entrant)
+        fields = _prediction(entrant, experiment.shared_bytes(index) if index >= 0 else 0)
         if outcome := experiment.outcomes.get(index):
             fields["first_us"] = _rounded(outcome.first_us)
         if entrant.refusal is not None:
@@ -58,6 +58,12 @@ def warnings_of(experiment: Experiment, trials: Sequence[Trial], has_winner: boo
             "with no reference nothing says that the majority is right: give expected values or a "
             "check, or name the sizes that the kernel is written for"
         )
+    sound = {index: experiment.outcomes[index] for index in experiment.sound}
+    found += [
+        f"argument {position} has no expected values, and its results DIFFER between sizes: give "
+        "it some, or have it skipped"
+        for position in experiment.judge.unchecked(sound)
+    ]
     if has_winner and not experiment.changed:
         found.append("the kernel changed no buffer, so it may have skipped its work")
     if has_winner and 0 in experiment.failures:
@@ -112,12 +118,12 @@ def _order(launch: Launch[Any]) -> tuple[int, ...]:
     return x * y * z, x, y, *as_shape(launch.blocks)[::-1]
 
 
-def _prediction(entrant: Entrant) -> dict[str, Any]:
+def _prediction(entrant: Entrant, shared_bytes: int) -> dict[str, Any]:
     launch = entrant.launch
     if launch.device.target is None or entrant.refusal is not None:
         return {}
     threads = _order(launch)[0]
-    occupancy = compute_occupancy(entrant.kernel, launch.device, threads, launch.shared_bytes)
+    occupancy = compute_occupancy(entrant.kernel, launch.device, threads, shared_bytes)
     return {"occupancy": occupancy.fraction, "limiters": occupancy.limiters}
 
 

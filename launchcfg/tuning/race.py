@@ -14,6 +14,8 @@ _INTERVAL_SAMPLES = 6
 
 _MIN_ROUNDS = 3
 _CONFIDENT_ROUNDS = 7
+# A leader with no rival left but a wide interval may only have been lucky so far.
+_UNRIVALLED_ROUNDS = 15
 MAX_ROUNDS = 40
 _CONFIDENT_WIDTH = 0.005
 
@@ -65,7 +67,7 @@ class Race:
         shuffler = random.Random(0)
         running = list(self.samples)
         for finished in range(MAX_ROUNDS):
-            if finished >= _CONFIDENT_ROUNDS and self._is_confident(running):
+            if finished >= _CONFIDENT_ROUNDS and self._is_confident(finished):
                 return "confident"
             if finished >= _MIN_ROUNDS and clock() > deadline:
                 return "budget"
@@ -77,10 +79,9 @@ class Race:
             # A busy device can slow one sample by any amount, so only haste drops anyone yet.
             is_early = finished + 1 < _MIN_ROUNDS and clock() <= deadline
             running = sorted(self.samples) if is_early else self.contenders()
-            if finished + 1 < _CONFIDENT_ROUNDS:
-                # Every gain is stated against these, so their medians must be good too.
-                yardsticks = {self._favourite, *self._bystanders} & self.samples.keys()
-                running += sorted(yardsticks - set(running))
+            # Gains are stated against these, so they must see the same drift as the winner.
+            yardsticks = {self._favourite, *self._bystanders} & self.samples.keys()
+            running += sorted(yardsticks - set(running))
         return "rounds"
 
     def contenders(self) -> list[int]:
@@ -97,8 +98,7 @@ class Race:
         contenders = self.contenders()
         return self._favourite if self._favourite in contenders else next(iter(contenders), None)
 
-    def _is_confident(self, running: list[int]) -> bool:
-        intervals = [median_interval(self.samples[entrant]) for entrant in running]
-        return len(running) < 2 or all(
-            high <= low * (1 + _CONFIDENT_WIDTH) for low, high in intervals
-        )
+    def _is_confident(self, rounds: int) -> bool:
+        intervals = [median_interval(self.samples[entrant]) for entrant in self.contenders()]
+        are_narrow = all(high <= low * (1 + _CONFIDENT_WIDTH) for low, high in intervals)
+        return are_narrow or (len(intervals) == 1 and rounds >= _UNRIVALLED_ROUNDS)

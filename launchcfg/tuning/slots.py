@@ -21,6 +21,7 @@ _MAX_GUARD_BYTES = 1 << 22
 # Near 1.0 as a float, so that arithmetic on it shows. It differs between buffers, or a copy that
 # runs past both ends would leave the guard as it was.
 _GUARD_WORD = 0x3F81_A5C3
+_SIGN_AND_PARITY = 0x8000_0001
 _GUARD_WORD_STEP = 0x0001_0307
 
 
@@ -191,7 +192,9 @@ class Slot:
 
     def _guard_pattern(self) -> NDArray[np.uint8]:
         word = _GUARD_WORD + self._position * _GUARD_WORD_STEP
-        return np.full(self._guard_bytes // 4, word, np.uint32).view(np.uint8)
+        # Both signs, as floats and as doubles, and both parities: no clamp or mask leaves it alone.
+        period = np.array([word, word ^ _SIGN_AND_PARITY, word ^ _SIGN_AND_PARITY, word], np.uint32)
+        return np.tile(period, self._guard_bytes // period.nbytes).view(np.uint8)
 
     def _changed_bytes(self, guard: Buffer) -> NDArray[np.intp]:
         seen = np.empty(self._guard_bytes, np.uint8)

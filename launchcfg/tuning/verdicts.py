@@ -84,6 +84,16 @@ class Judge:
             groups.setdefault(key, []).append(index)
         return sorted(groups.values(), key=len, reverse=True)
 
+    def unchecked(self, outcomes: Mapping[int, Outcome]) -> list[int]:
+        """The buffers that no expected values cover, and whose results depend on the launch."""
+        return [
+            position
+            for position in (self._compared(outcomes) if self.basis == "expected" else ())
+            if position not in self._expected
+            and self._comparisons[position] == "values"
+            and len({outcome.fingerprints.get(position) for outcome in outcomes.values()}) > 1
+        ]
+
     def outside_majority(self, outcomes: Mapping[int, Outcome]) -> dict[int, str]:
         """How each launch that is not with the majority differs. With no majority, all do.
 
@@ -148,12 +158,15 @@ class Judge:
         order = contents.order if isinstance(contents, Stored) else expected.order
         if (expected.dtype, expected.order) == (contents.dtype, order):
             return expected
-        try:
-            array = expected.array().astype(contents.dtype, order=order, casting="same_kind")
-        except TypeError:
-            if not (expected.dtype.kind in "iuf" and contents.dtype.kind in "iu"):
-                raise InputError(f"{expected.dtype} is expected of {contents.dtype}") from None
-            array = expected.array().astype(contents.dtype, order=order)
+        values = expected.array()
+        is_whole = contents.dtype.kind in "iub"
+        is_number = expected.dtype.kind in "iufb" and is_whole
+        if not (is_number or np.can_cast(expected.dtype, contents.dtype, "same_kind")):
+            raise InputError(f"{expected.dtype} is expected of a buffer of {contents.dtype}")
+        with np.errstate(all="ignore"):
+            array = values.astype(contents.dtype, order=order)
+        if is_whole and not np.array_equal(array, values):
+            raise InputError(f"the expected values do not fit in {contents.dtype}")
         return store_array(array, self._folder)
 
     def _contents(self, position: int) -> Generated | Stored:
@@ -257,4 +270,10 @@ def _verdict_of(function: Callable[..., Any], values: list[Any]) -> str | None:
         verdict = function(*values)
     except AssertionError as error:
         return " ".join(["the check failed:", *str(error).split()])[:300]
-    return None if verdict is None or np.all(verdict) else "the check function returned False"
+    if verdict is None:
+        return None
+    # Text, a pair or the size of an error would all count as true.
+    flags = np.asarray(verdict if isinstance(verdict, bool | np.generic | np.ndarray) else 0)
+    if flags.dtype != bool:
+        raise InputError(f"a check function returns True, False or None, not {verdict!r:.60}")
+    return None if flags.all() else "the check function returned False"

@@ -43,6 +43,7 @@ class Pair(ctypes.Structure):
         ("{i32=min(n,5),f64=0.5}", {"size_bytes": 16}, bytes(Pair(5, 0.5))),
         (Pair(5, 0.5), {"size_bytes": 16}, struct.pack("id", 5, 0.5)),
         (np.array([(1, 2)], "i4,f4"), {"kind": "value"}, struct.pack("if", 1, 2)),
+        (np.ones(3, "f4"), {"type_name": "float3"}, struct.pack("4f", 1, 1, 1, 0)),
         (None, BUFFER, bytes(8)),
         ("shared[4*threads]", {"kind": "shared"}, SharedMemory(64)),
     ],
@@ -59,7 +60,7 @@ def test_values_are_packed_as_c_would(bind, value, parameter, packed):
         (2**31, {"type_name": "int"}, "does not fit in i32"),
         (1.5, {"type_name": "int"}, "does not fit in i32"),
         (10**400, {"type_name": "float"}, "does not fit in f32"),
-        (np.zeros(4), {"type_name": "float*"}, "points to f32, and the buffer holds f64"),
+        (np.zeros(4), {"type_name": "float*"}, "points to f32, and the array holds f64"),
         (np.zeros(4), {"type_name": "int"}, "not a buffer"),
         (5, BUFFER, "takes a buffer, not a value"),
         ([1, 2], BUFFER, "not list"),
@@ -93,6 +94,12 @@ def test_contents_are_the_same_in_any_chunking(bind, monkeypatch):
     for array, order in ((grid, "C"), (grid.T, "F"), (grid[::2, 1:], "C")):
         streamed = b"".join(chunk.tobytes() for chunk in bind(array).chunks())
         assert streamed == array.astype("=i4").tobytes(order)
+
+
+def test_a_function_may_refill_one_array(tmp_path):
+    binder, table = Binder(None, str(tmp_path), False), np.zeros(2)
+    bound = [binder.bind(lambda _: [np.add(table, 1, out=table)], 9, LAUNCH) for _ in range(2)]
+    assert [each[0].argument.array()[0] for each in bound] == [1, 2]
 
 
 def test_a_functions_equal_arrays_are_stored_once(tmp_path):

@@ -95,6 +95,34 @@ def test_a_reduction_takes_arguments_by_launch_and_is_compared_by_its_sum(cpu):
     assert np.array_equal(x.get(), X)
 
 
+def test_raw_buffers_take_their_parameters_type_and_illegal_sizes_are_listed(cpu):
+    cl = need_module("pyopencl")
+    context = cl.Context(cl.get_platforms()[-1].get_devices())
+    partial = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.zeros_like(X))
+    args = [X, partial, N, "shared[4*threads + (threads//64)*10^8]"]
+    options = {"check": {1: "sum"}, "threads": [16, 32, 64, 10**6], "device": cpu, "budget": 0}
+    found = sweep(ROOT / "examples" / "reduce.cl", N, args=args, **options)
+    assert statuses(found) == {16: "ok", 32: "ok", 64: "refused", 10**6: "refused"}
+
+
+def test_a_clamp_past_the_end_and_an_unchecked_buffer_are_noticed(cpu):
+    source = kernel(
+        "x[i] = fmax(x[i], 0); if (i == 0) *seen = size;", "global float* x, global int* seen"
+    )
+    found = sweep(source, N, args=[X, "i32[1]"], check={0: X}, device=cpu, threads=[4, 8, 16])
+    assert statuses(found) == {4: "ok", 8: "ok", 16: "out_of_bounds"}
+    assert "argument 1 has no expected values" in found.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("check", "message"),
+    [(lambda *_: (False, "why"), "True, False or None"), ([[0.5]], "do not fit in int32")],
+)
+def test_a_check_that_could_only_pass_is_refused(cpu, check, message):
+    with pytest.raises(InputError, match=message):
+        sweep(kernel("*x = 0;", "global int* x"), 1, args=["i32[1]"], check=check, device=cpu)
+
+
 def test_one_array_passed_twice_is_one_buffer(cpu):
     source = kernel(
         "if (i < n) { a[i] += 1; b[i] *= 2; }", "global float* a, global float* b, int n"
