@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from launchcfg.api.choosing import KernelRequest
 from launchcfg.binaries.reading import read_contents
+from launchcfg.binaries.triton_cache import with_triton_settings
 from launchcfg.compilers.compiling import can_compile, compile_with_notes, with_instance
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
@@ -23,10 +24,10 @@ def build_kernels(source: Source, device: Device) -> list[Kernel]:
 
         return built_kernels(source, device)
     compiled = compile_with_notes(source, device)
-    return [
-        dataclasses.replace(kernel, notes=kernel.notes + compiled.notes)
-        for kernel in read_contents(compiled.binary).kernels
-    ]
+    built = read_contents(compiled.binary).kernels
+    if source.language == "ptx" and source.path:
+        built = with_triton_settings(built, source.path)
+    return [dataclasses.replace(kernel, notes=kernel.notes + compiled.notes) for kernel in built]
 
 
 def build_kernel(source: Source, name: str | None, device: Device) -> Kernel:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from launchcfg.api.choosing import KernelRequest, forms_by_name, grouped_by_container, one_function
 from launchcfg.api.device_lookup import DeviceLike, get_device
-from launchcfg.api.portable import PortableKernel, mismatch
+from launchcfg.api.portable import PortableKernel, devices_for, mismatch
 from launchcfg.binaries.contents import Contents, Place
 from launchcfg.binaries.reading import Readable, read_contents
 from launchcfg.binaries.sources import entry_names
@@ -139,7 +139,9 @@ def _refuse_device(
 ) -> None:
     """Raise if the kernel is there, but not for this device. Otherwise the name is wrong."""
     if targets.none_fit or contents.kernels or contents.sources:
-        raise mismatch(request.name or contents.label, targets.all_forms(contents), device)
+        # Where every module was passed over, nothing says that the name is among them.
+        name = request.name if contents.kernels else None
+        raise mismatch(name or contents.label, targets.all_forms(contents), device)
     if targets.refused():
         elsewhere = read_contents(source, wants_name=request.wants, spare_ptx=False).kernels
         if elsewhere:
@@ -208,7 +210,7 @@ def _needs_device(uncompiled: list[tuple[Place, Source]]) -> str:
     more = f" (and {len(uncompiled) - 1} more)" if len(uncompiled) > 1 else ""
     return (
         f"{place.label}{more} is {form}, which has no register counts until it is compiled: name a "
-        "device, such as 'h100', 'MI300X' or 'Arc B580'"
+        f"device, such as {devices_for(source)}"
     )
 
 

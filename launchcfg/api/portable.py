@@ -12,6 +12,11 @@ from launchcfg.model.kernel import Kernel
 if TYPE_CHECKING:
     from launchcfg.api.device_lookup import DeviceLike
 
+_EXAMPLE_DEVICES: dict[str | None, str] = {
+    "cuda": "'h100' or 'sm_89'",
+    "hip": "'MI300X' or 'gfx1100'",
+    "spirv": "'Arc B580' or 'xe-hpc'",
+}
 _VENDORS_GPU = {"amd": "an AMD GPU", "nvidia": "an NVIDIA GPU", None: "an unknown target"}
 
 
@@ -63,6 +68,15 @@ class PortableKernel:
 
     def __getstate__(self) -> dict[str, Any]:
         return {"name": self.name, "builds": self.builds, "sources": self.sources}
+
+
+def devices_for(source: Source | None) -> str:
+    """Names to offer in an error, of devices that the source compiles for."""
+    if source is not None and source.target:
+        return repr(source.target)
+    return _EXAMPLE_DEVICES.get(
+        source.language if source else None, "'h100', 'MI300X' or 'Arc B580'"
+    )
 
 
 def mismatch(name: str | None, forms: tuple[Kernel | Source, ...], device: Device) -> InputError:

@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from launchcfg.api.device_lookup import DeviceLike, get_device
-from launchcfg.api.portable import PortableKernel
+from launchcfg.api.portable import PortableKernel, devices_for
 from launchcfg.catalog.compatibility import kernel_fit, logged_vendor
 from launchcfg.catalog.finding import device_for_target
 from launchcfg.frameworks.origin import is_cooperative
@@ -103,7 +103,8 @@ def _default_device(kernel: Kernel | PortableKernel) -> tuple[Device, str]:
     if targets:
         raise InputError(f"{name} is built for {', '.join(targets)}: say which device it is for")
     state = "is not compiled yet" if languages else "has no target"
-    raise InputError(f"{name} {state}: say which device it is for, such as 'h100' or 'gfx90a'")
+    examples = devices_for(kernel.sources[0] if languages else None)
+    raise InputError(f"{name} {state}: say which device it is for, such as {examples}")
 
 
 def _vendor_of(target: str) -> str | None:

@@ -215,7 +215,8 @@ class _Walk:
             variant = findings.variants.get(number)
             if variant and self._one_device and self._wants_target(variant.target or ""):
                 kernel = variant
-            self.contents.add_kernels([kernel], place.inside(f"line {number}"))
+            found = with_triton_settings([kernel], place.path) if place.path else [kernel]
+            self.contents.add_kernels(found, place.inside(f"line {number}"))
         return True
 
     def _binary(self, region: Region, place: Place) -> bool:

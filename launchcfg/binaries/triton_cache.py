@@ -12,7 +12,7 @@ _MAX_JSON_BYTES = 1 << 20
 
 
 def with_triton_settings(kernels: list[Kernel], path: str) -> list[Kernel]:
-    """Complete the kernels of the binary at `path`, if Triton wrote it."""
+    """Complete the kernels of the binary, PTX or assembly at `path`, if Triton wrote it."""
     settings = _settings(os.path.splitext(path)[0] + ".json")
     if settings is None:
         return kernels

@@ -12,6 +12,7 @@ from launchcfg.reports.terminal import counted, paragraph
 from launchcfg.sizing.checking import Failure, Unreadable, Verdict
 from launchcfg.sizing.survey import Surveyed
 
+_MAX_ALIKE_ERRORS = 3
 _MAX_SHOWN_ERRORS = 20
 _MAX_SHOWN_NAMES = 5
 _DETAIL = " " * 6
@@ -60,7 +61,16 @@ class VerdictReport:
 
     def errors(self) -> list[str]:
         """For standard error, a sentence each."""
-        errors = [*self._problems, *map(self._error, self._verdict.unreadable)]
+        alike: dict[tuple[str, bool], list[Unreadable]] = {}
+        for each in self._verdict.unreadable:
+            alike.setdefault((each.reason, each.in_baseline), []).append(each)
+        errors = [*self._problems]
+        for group in alike.values():
+            # One cause, such as -rdc, is often every kernel's.
+            if len(group) > _MAX_ALIKE_ERRORS:
+                errors.append(self._error(group[0], others=len(group) - 1))
+            else:
+                errors += map(self._error, group)
         unshown = len(errors) - _MAX_SHOWN_ERRORS
         more = [f"and {unshown} more (--json lists all)"] if unshown > 0 else []
         return errors[:_MAX_SHOWN_ERRORS] + more
@@ -97,9 +107,11 @@ class VerdictReport:
         target = target_name(build.kernel)
         return self._names[id(build)] + (f" for {target}" if target else "")
 
-    def _error(self, unreadable: Unreadable) -> str:
+    def _error(self, unreadable: Unreadable, others: int = 0) -> str:
         whose = "the baseline's " if unreadable.in_baseline else ""
-        return f"cannot check {whose}{self._title(unreadable.build):.300}: {unreadable.reason}"
+        more = f" and {others:,} more" if others else ""
+        title = f"{whose}{self._title(unreadable.build):.300}{more}"
+        return f"cannot check {title}: {unreadable.reason}"
 
     def _message(self, failure: Failure) -> str:
         kernel, occupancy, _ = failure.build

@@ -1,12 +1,23 @@
 """Kernels whose figures are not final, or that come from a log which names no architecture."""
 
+import re
 import warnings
 
 import pytest
 
-from launchcfg import InputError, Kernel, LaunchcfgWarning, kernels, load, occupancy, suggest
+from launchcfg import (
+    InputError,
+    Kernel,
+    LaunchcfgWarning,
+    get_device,
+    kernels,
+    load,
+    occupancy,
+    suggest,
+)
+from launchcfg.compilers.compiling import can_compile
 from launchcfg.model import notes
-from tests.support.fixtures import FIXTURES
+from tests.support.fixtures import EXAMPLES, FIXTURES
 
 
 def warnings_of(kernel, **options):
@@ -66,3 +77,20 @@ def test_a_log_with_no_architecture_still_has_a_vendor(log, own, other, built_fo
     ):
         with pytest.raises(InputError, match=f"is built for {built_for}, but"):
             call()
+
+
+def test_a_file_for_another_device_does_not_vouch_for_a_name():
+    with pytest.raises(InputError, match=r"plain\.fatbin is built for sm_"):
+        load(FIXTURES / "nvidia/plain.fatbin", "no_such_kernel", device="MI300X")
+
+
+@pytest.mark.parametrize(
+    "path", [EXAMPLES / "vcopy.cu", EXAMPLES / "vcopy.hip", FIXTURES / "nvidia/vcopy.ptx"]
+)
+def test_the_devices_offered_for_source_can_take_it(path):
+    for call in (lambda: suggest(path, 1), lambda: kernels(path)):
+        with pytest.raises(InputError, match="such as") as raised:
+            call()
+        offered = re.findall("'([^']+)'", str(raised.value).partition("such as")[2])
+        assert offered
+        assert all(can_compile(load(path).sources[0], get_device(name)) for name in offered)

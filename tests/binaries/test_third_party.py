@@ -13,7 +13,7 @@ import yaml
 
 from launchcfg import LaunchcfgWarning, get_device, kernels, suggest
 from launchcfg.binaries.names import demangle
-from tests.support.launch_checker import AMD_REGISTER_FILES, faults
+from tests.support.launch_checker import faults
 from tests.support.libraries import JAX_ROCM, NVJPEG, NVJPEG_CU12, ROCRAND
 from tests.support.oracles import need_path, need_program
 
@@ -21,14 +21,6 @@ BUILDS = {NVJPEG: 2490, NVJPEG_CU12: 3720, JAX_ROCM: 567, ROCRAND: 560}
 
 # Machine code only ranks the legal launches, and decoding all of it takes a minute or more.
 DECODED_ONE_IN = int(os.environ.get("LAUNCHCFG_TEST_DECODE_ONE_IN", 32))
-
-# VGPRs per lane and their granule, for the targets that the checker lacks.
-MORE_REGISTER_FILES = {
-    (256, 4): "803 900 908 90c",
-    (1024, 8): "1010 1011 1012",
-    (1024, 16): "1031 1032 1033 1034 1035 1036 1102 1103 1150 1152 1153",
-    (1536, 24): "1101 1151 1200 1201",
-}
 
 
 def libraries(*paths):
@@ -141,10 +133,7 @@ def test_every_name_demangles_as_llvm_cxxfilt_has_it(path):
 
 @libraries(*BUILDS)
 @pytest.mark.filterwarnings("ignore::launchcfg.LaunchcfgWarning")
-def test_every_build_gets_a_legal_launch(path, monkeypatch):
-    for register_file, targets in MORE_REGISTER_FILES.items():
-        for target in targets.split():
-            monkeypatch.setitem(AMD_REGISTER_FILES, f"gfx{target}", register_file)
+def test_every_build_gets_a_legal_launch(path):
     n = 1_000_003
     for index, build in enumerate(builds_of(path)):
         kernel = build if index % DECODED_ONE_IN == 0 else replace(build, image=None)

@@ -6,6 +6,7 @@ import pytest
 
 from launchcfg import InputError, LaunchcfgWarning, kernels, load, suggest
 from tests.support.fixtures import EXAMPLES, FIXTURES
+from tests.support.oracles import need_program
 
 
 def cache_entry(cache, key, extension, **settings):
@@ -25,6 +26,19 @@ def test_the_json_gives_the_block_and_the_shared_memory(extension, threads, tmp_
     for source in (tmp_path, binary.parent, binary):
         launch = suggest(load(source), 1 << 20)
         assert (launch.threads, launch.shared_bytes) == (threads, 16384)
+
+
+def test_the_json_completes_the_assembly_too(tmp_path):
+    assembly = cache_entry(tmp_path, "KEY", "hsaco", num_warps=2, shared=512).with_suffix(".amdgcn")
+    assembly.write_bytes((FIXTURES / "logs" / "gfx906-v3.s").read_bytes())
+    assert load(assembly).dynamic_shared_bytes == 512
+
+
+def test_the_json_completes_the_ptx_too(tmp_path):
+    need_program("ptxas")
+    ptx = cache_entry(tmp_path, "KEY", "cubin", num_warps=2, shared=512).with_suffix(".ptx")
+    launch = suggest(ptx, 1 << 20, device="h100")
+    assert (launch.threads, launch.shared_bytes) == (64, 512)
 
 
 def test_autotuned_variants_stay_distinct(tmp_path):

@@ -153,3 +153,10 @@ def test_a_damaged_entry_is_an_error_in_either_file(tmp_path):
     cut.write_bytes(whole.read_bytes().replace(b"\x7fELF", b"junk", 1))
     assert launchcfg("inspect", cut).status == 0
     assert check(cut, "--no-scratch")[0] == check(whole, "--baseline", cut)[0] == 2
+
+
+def test_one_cause_for_many_builds_is_said_once():
+    outcome = launchcfg("check", FIXTURES / "logs" / "gfx90a-v6.log", "--min-occupancy", "0.1")
+    lines = [line for line in outcome.err.splitlines() if "which architecture" in line]
+    assert (outcome.status, len(lines)) == (2, 1)
+    assert " more: the file does not say" in lines[0]

@@ -41,13 +41,17 @@ def registers_fit(kernel, device, threads):
     return ceiling(threads, simd) <= eus * per_eu
 
 
+# VGPRs per lane and their granule.
 AMD_REGISTER_FILES = {
-    "gfx906": (256, 4),
-    "gfx90a": (512, 8),
-    "gfx942": (512, 8),
-    "gfx950": (512, 8),
-    "gfx1030": (1024, 16),
-    "gfx1100": (1536, 24),
+    f"gfx{target}": figures
+    for figures, targets in {
+        (256, 4): "803 900 906 908 90c",
+        (512, 8): "90a 942 950",
+        (1024, 8): "1010 1011 1012",
+        (1024, 16): "1030 1031 1032 1033 1034 1035 1036 1102 1103 1150 1152 1153",
+        (1536, 24): "1100 1101 1151 1200 1201",
+    }.items()
+    for target in targets.split()
 }
 INTEL_THREADS = {"gen9": (8, 7), "xe-lp": (16, 7), "xe-hpg": (16, 8), "xe-hpc": (8, 8)}
 MAX_THREADS = {"gen9": 256, "xe-lp": 512}
