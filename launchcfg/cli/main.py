@@ -1,6 +1,7 @@
 """The entry point: pick the command, run it, and turn errors into exit statuses."""
 
 import argparse
+import errno
 import importlib
 import io
 import os
@@ -42,6 +43,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    # With standard output closed, a script wants only the exit status.
+    sys.stdout = sys.stdout or io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A kernel's name need not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -58,10 +61,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        # `| head` has seen enough. Python would complain when it flushes again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()  # `| head` has seen enough.
         return _PIPE_CLOSED
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        print(f"launchcfg: cannot write: {error.strerror}", file=sys.stderr)
+        _discard_output()
+        return _EXIT_STATUSES[InputError]
     return status
+
+
+def _discard_output() -> None:
+    """Python would complain when it flushes again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _parser(words: list[str]) -> argparse.ArgumentParser:

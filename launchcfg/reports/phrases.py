@@ -36,6 +36,8 @@ def kernel_resources(kernel: Kernel) -> str:
         parts.append(f"exactly {format_extents(kernel.required_threads)} threads")
     elif kernel.max_threads is not None:
         parts.append(f"at most {kernel.max_threads} threads")
+    if kernel.cluster is not None and kernel.cluster != (1, 1, 1):
+        parts.append(f"clusters of {format_extents(kernel.cluster)} blocks")
     return ", ".join(parts) or "unknown"
 
 

@@ -1,10 +1,12 @@
 """`devices --known`, `occupancy` and `suggest`."""
 
 import io
+import subprocess
+import sys
 
 import pytest
 
-from launchcfg import Kernel, known_devices, occupancy, suggest
+from launchcfg import Kernel, explain, known_devices, occupancy, suggest
 from launchcfg.cli.flags import parse_extents, parse_sizes
 from launchcfg.reports.terminal import printable
 from tests.support.command_line import launchcfg
@@ -140,3 +142,19 @@ def test_an_architecture_is_titled_with_the_product_that_it_stands_for():
 def test_errors_name_standard_input(monkeypatch, command):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"\x7fELF")))
     assert launchcfg(*command, "-").err.startswith("launchcfg: standard input: truncated")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize(
+    ("redirect", "status", "message"),
+    [(">/dev/full", 2, "launchcfg: cannot write: No space left on device\n"), (">&-", 0, "")],
+)
+def test_output_that_cannot_be_written_gives_no_traceback(redirect, status, message):
+    command = ["sh", "-c", f'"$0" -m launchcfg devices --known {redirect}', sys.executable]
+    outcome = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (outcome.returncode, outcome.stderr) == (status, message)
+
+
+def test_the_resources_name_a_cluster():
+    text = str(explain(Kernel(target="sm_90", cluster=4), 1000))
+    assert "resources  clusters of 4x1x1 blocks" in text
