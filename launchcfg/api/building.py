@@ -9,6 +9,7 @@ from launchcfg.binaries.triton_cache import with_triton_settings
 from launchcfg.compilers.compiling import can_compile, compile_with_notes, with_instance
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
+from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
 
 
@@ -30,8 +31,21 @@ def build_kernels(source: Source, device: Device) -> list[Kernel]:
     return [dataclasses.replace(kernel, notes=kernel.notes + compiled.notes) for kernel in built]
 
 
+def build_instance(source: Source, name: str | None, device: Device) -> list[Kernel]:
+    """The source's kernels, with the template instance that `name` stands for if it is one."""
+    extended = with_instance(source, name)
+    try:
+        return build_kernels(extended, device)
+    except InputError:
+        # A name without its namespace does not compile, but may fit an instance that is there.
+        built = [] if extended is source else build_kernels(source, device)
+        if not any(KernelRequest(name).wants(kernel.name or "") for kernel in built):
+            raise
+        return built
+
+
 def build_kernel(source: Source, name: str | None, device: Device) -> Kernel:
-    built = build_kernels(with_instance(source, name), device)
+    built = build_instance(source, name, device)
     by_name = {kernel.name or "": kernel for kernel in built}
     return by_name[KernelRequest(name).choose(by_name, source.path or "the source")]
 

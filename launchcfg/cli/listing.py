@@ -90,10 +90,9 @@ def _compiled_to_order(
     if contents.kernels or len(contents.sources) != 1:
         return None
 
-    from launchcfg.api.building import build_kernels
-    from launchcfg.compilers.compiling import with_instance
+    from launchcfg.api.building import build_instance
 
     text = dataclasses.replace(contents.sources[0], options=options)
-    variants = dict.fromkeys(with_instance(text, name) for name in instances) or [text]
-    built = {kernel.name: kernel for each in variants for kernel in build_kernels(each, device)}
+    names: list[str | None] = [*dict.fromkeys(instances)] or [None]
+    built = {kernel.name: kernel for name in names for kernel in build_instance(text, name, device)}
     return list(built.values())

@@ -20,8 +20,8 @@ def warnings_for(traits: Traits | None, dimensions: int, block_is_given: bool) -
         )
     if traits.block_axes and not traits.thread_axes and not block_is_given:
         found.append(
-            "the kernel reads its block index but no thread index, so a block's threads would "
-            "all do the same element: pass threads=1"
+            "the kernel reads its block index but no thread index, so it is probably written for "
+            "blocks of one thread or one wave: pass that size as threads"
         )
     read = traits.thread_axes + traits.block_axes
     unread = [axis for axis in "xyz"[:dimensions] if axis not in read]

@@ -56,7 +56,7 @@ def test_a_shape_that_the_caller_gives_stands():
 
 @every_device
 def test_a_kernel_with_no_thread_index_is_warned_of(device):
-    with pytest.warns(LaunchcfgWarning, match="pass threads=1"):
+    with pytest.warns(LaunchcfgWarning, match="but no thread index"):
         suggest(built(device)["by_block"], 1000)
     kernel = built(device)["by_block"]
     assert explain(kernel, 1000, threads=1).warnings == kernel.notes
