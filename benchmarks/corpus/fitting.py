@@ -133,6 +133,10 @@ def write(section: str, values: dict[str, float]) -> None:
     before, header, after = TABLE.read_text().partition(f"[{section}]\n")
     for name, value in values.items():
         after = re.sub(rf"(?m)^{name} = \S+", f"{name} = {float(f'{value:.3g}'):g}", after, count=1)
+    origin = f"fitted by benchmarks/corpus to its recording on an {read_cases()[0].device}"
+    after = re.sub(
+        r'basis = ".*"\nsource = ".*"', f'basis = "measured"\nsource = "{origin}"', after, count=1
+    )
     TABLE.write_text(before + header + after)
 
 

@@ -47,6 +47,13 @@ def is_sequence(value: Any) -> bool:
 
 def extents(value: Any, what: str, *, minimum: int = 0) -> tuple[int, ...]:
     """Return a number, or a sequence of one to three, as a tuple of that length."""
+    if type(value) is tuple and 0 < len(value) <= len(AXES):
+        # Plain ints are what a framework passes on every launch.
+        for extent in value:
+            if type(extent) is not int or not minimum <= extent < 1 << _LARGEST_BITS:
+                break
+        else:
+            return value
     if not is_sequence(value):
         return (whole_number(value, what, minimum=minimum),)
     if not 1 <= len(value) <= len(AXES):

@@ -8,8 +8,11 @@ from launchcfg.model.device import Device
 
 
 class Constants(NamedTuple):
+    """A device's speeds."""
+
     launch_ns: float
     dispatch_ns: float
+    ramp_ns: float
     atomic_ns: float
     slot_ns: float
     idle_wave_slots: float
@@ -18,30 +21,34 @@ class Constants(NamedTuple):
     store_sector_ns: float
     byte_ns: float
     row_ns: float
+    cache_bytes: float
+    cached: float
     turnover_ns: float
     turnover_wave_ns: float
     dependent_ns: float
     wait_ns: float
+    miss_ns: float
     barrier_ns: float
     barrier_wave_ns: float
     straggle: float
     uneven_straggle: float
     last_round: float
-    lockstep: float
-    padding: float
-    miss_ns: float
-    cache_bytes: float
-    cached: float
     drain: float
     uneven_drain: float
-    ramp_ns: float
+    lockstep: float
+    queueing: float
+    closing: float
+    divergence: float
+    padding: float
+    odd_size: float
     caution: float
     usual_size_bits: float
-    odd_size: float
     sharpness: float
 
 
 class Typical(NamedTuple):
+    """The kernel that is assumed where only resource numbers are known."""
+
     slots: float
     growth: float
     waits: float

@@ -6,6 +6,7 @@ time that it adds. The terms therefore sum to the prediction.
 
 from launchcfg.model.explanation import Estimate
 from launchcfg.sizing.constants import Constants
+from launchcfg.sizing.footprint import SECTOR_BYTES
 from launchcfg.sizing.profile import Profile
 from launchcfg.sizing.timing import rates_of, time_ns
 from launchcfg.sizing.workload import Effort
@@ -19,9 +20,11 @@ LAST_ROUND = "the last partial round"
 FIXED_WORK = "fixed work per block"
 BARRIERS = "barriers"
 DISPATCH = "block dispatch"
+UNUSUAL_SIZE = "the risk of an unusual size"
 
 # Stands in for "no limit" in arithmetic that must stay finite.
 _PLENTY = 2**40
+_TIE = 1.005
 
 
 def estimate(block: Profile, c: Constants, blocks: int, covering: int, n: int) -> Estimate:
@@ -30,10 +33,13 @@ def estimate(block: Profile, c: Constants, blocks: int, covering: int, n: int) -
         return Estimate(cost=c.launch_ns, terms={WORK: c.launch_ns})
     filled = n / (covering * block.elements)
     traffic = block.traffic
-    least_sectors = min(traffic.bytes_moved / 32, traffic.load_sectors + traffic.store_sectors)
+    least_sectors = min(
+        traffic.bytes_moved / SECTOR_BYTES, traffic.load_sectors + traffic.store_sectors
+    )
     compact = traffic._replace(wave_lines=0, load_sectors=least_sectors, store_sectors=0, rows=0)
     now = block._replace(resident=_PLENTY, once=Effort(), traffic=compact, atomics=0)
     speeds = c._replace(dispatch_ns=0, barrier_ns=0, barrier_wave_ns=0, last_round=0)
+    speeds = speeds._replace(ramp_ns=0, odd_size=0, caution=0)
     terms: dict[str, float] = {}
 
     def add(cause: str, total_ns: float) -> None:
@@ -47,7 +53,11 @@ def estimate(block: Profile, c: Constants, blocks: int, covering: int, n: int) -
         rates = rates_of(now._replace(waves=now.busy_waves if share < 1 else now.waves), speeds)
         once, each = (share * ns / block.units for ns in (rates.unit_once, rates.unit_pass))
         pooled = rates._replace(
-            units=1, unit_once=once, unit_pass=each, memory_pass=rates.memory_pass * share
+            units=1,
+            waves_per_simd=1,
+            unit_once=once,
+            unit_pass=each,
+            memory_pass=rates.memory_pass * share,
         )
         return time_ns(pooled, speeds, blocks, covering, n)
 
@@ -66,22 +76,22 @@ def estimate(block: Profile, c: Constants, blocks: int, covering: int, n: int) -
     has_steps = block.once.barriers > 2
     now = now._replace(once=Effort() if has_steps else block.once, atomics=block.atomics)
     add(FIXED_WORK, predicted())
-    now, speeds = block, c._replace(dispatch_ns=0)
+    now, speeds = block, c._replace(dispatch_ns=0, ramp_ns=0, odd_size=0, caution=0)
     add(BARRIERS, predicted())
-    speeds = c
+    speeds = c._replace(odd_size=0, caution=0)
     add(DISPATCH, predicted())
+    speeds = c
+    add(UNUSUAL_SIZE, predicted())
     return Estimate(cost=predicted(), terms=terms)
 
 
 def deciding_term(ranked: list[Estimate]) -> str:
     """A sentence on why the first beat the others."""
     best = ranked[0]
-    rivals = [each for each in ranked if each.cost > best.cost * 1.005]
+    rivals = [each for each in ranked if each.cost > best.cost * _TIE]
     if not rivals:
         return "the legal launches are expected to tie"
     rival = rivals[0]
     causes = [name for name in best.terms if name != WORK]
     term = max(causes, key=lambda name: rival.terms[name] - best.terms[name])
-    return (
-        f"the nearest rival takes {rival.cost / best.cost - 1:.0%} longer, most of all for {term}"
-    )
+    return f"the nearest rival takes {rival.cost / best.cost - 1:.1%} longer, mostly for {term}"

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from launchcfg.traits.kind import Access
 
-_SECTOR_BYTES = 32
+SECTOR_BYTES = 32
 _LINE_BYTES = 128
 # Beyond this many loads of one pattern, the rest mostly read a stencil's neighbours again.
 _SEPARATE_ARRAYS = 2
+_FEWEST_STENCIL_LOADS = 4
 
 
 class Footprint(NamedTuple):
@@ -50,15 +51,29 @@ def footprint(
         count, length = _stretches(access, wave, wave_spans)
         lines += runs * waves * count * (1 + (length - size) / _LINE_BYTES)
         if access.kind != "load":
-            stores += runs * waves * count * (1 + (length - size) / _SECTOR_BYTES)
+            stores += runs * waves * count * (1 + (length - size) / SECTOR_BYTES)
         count, length = _stretches(access, block, spans)
         if access.kind == "load":
+            halo = _halo(access, runs, block)
             runs = min(runs, math.sqrt(_SEPARATE_ARRAYS * runs))
-            loads += runs * count * (1 + (length - size) / _SECTOR_BYTES)
+            loads += runs * halo * count * (1 + (length - size) / SECTOR_BYTES)
         if access.moves_with_block and all(access.stride_bytes[: len(block)]):
             rows += runs * count
-            moved += runs * math.prod(block) * (_SECTOR_BYTES if access.gathered else size)
+            moved += runs * math.prod(block) * (SECTOR_BYTES if access.gathered else size)
     return Footprint(lines, loads, stores, rows, moved)
+
+
+def _halo(access: Access, runs: float, block: Sequence[int]) -> float:
+    """How much more a stencil fetches for the rows around its block. A tall block needs fewer."""
+    strides = access.stride_bytes[: len(block)]
+    if runs < _FEWEST_STENCIL_LOADS or not 0 < min(strides) < _LINE_BYTES:
+        return 1
+    extra_rows = runs ** (1 / len(block)) - 1
+    return math.prod(
+        1 + extra_rows / threads
+        for threads, stride in zip(block, strides, strict=True)
+        if stride >= _LINE_BYTES
+    )
 
 
 def _stretches(access: Access, box: Sequence[int], spans: Sequence[bool]) -> tuple[float, float]:

@@ -126,6 +126,6 @@ class Plan:
     def _launch(self, block: Block, grid: Extents, n: Any) -> Launch[Any]:
         occupancy = block.occupancy
         details = occupancy.shared_bytes, occupancy.needs_shared_opt_in, self.device
-        if type(n) is not int and is_sequence(n):
+        if type(n) is tuple or (type(n) is not int and is_sequence(n)):
             return Launch(block.shape, grid, *details)
         return Launch(block.shape[0], grid[0], *details)

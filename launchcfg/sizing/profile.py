@@ -35,6 +35,8 @@ class Profile(NamedTuple):
     atomics: float
     """On addresses that all blocks share."""
     uneven: float
+    wave_length: float
+    """Its longest side as a share of a wave: a compact wave's threads diverge less."""
     size_bits: float
     """The logarithm of its threads, to base 2."""
     odd: float
@@ -67,6 +69,7 @@ def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) ->
         traffic=footprint(workload.accesses, busy, wave, spans),
         atomics=workload.block_atomics + waves * workload.wave_atomics,
         uneven=workload.uneven,
+        wave_length=max(wave) / occupancy.wave_size,
         size_bits=math.log2(threads),
         odd=not is_power_of_two(threads),
     )

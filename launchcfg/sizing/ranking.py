@@ -23,13 +23,14 @@ from launchcfg.sizing.workload import workload_of
 from launchcfg.traits.kind import Traits
 
 _MOST_REMEMBERED = 2048
+_MOST_ELEMENTS = 2**64
 # A 1-D bucket is the n that share this many leading bits. With more axes it is an octave of each.
 _LEADING_BITS = 2
 # Where in its bucket each axis is sampled, as a share of the way from the top to the bottom.
 _LINE_SAMPLES = (0, 0.21, 0.47, 0.72, 0.99)
 _PLANE_SAMPLES = (0.05, 0.45, 0.95)
 # A smaller gain is below the model's accuracy, and chasing it would make the answer jump about.
-_CLEAR_GAIN = 1.015
+_CLEAR_GAIN = 1.025
 
 
 class Entry(NamedTuple):
@@ -52,6 +53,7 @@ class Ranker:
         # Code that never reads the grid's size may not loop over it, whatever the caller says.
         self._may_thin = options.grid_stride and (traits is None or traits.reads_grid_size)
         self._is_plain = not options.cooperative and prod(legality.cluster) == 1
+        self._covers_simply = self._is_plain and not options.grid_stride
         self._entries: dict[tuple[Extents, Extents], list[Entry]] = {}
         self._shortlists: dict[int | Extents, list[Entry]] = {}
 
@@ -84,6 +86,9 @@ class Ranker:
         shortlist = self._shortlists.get(top)
         if shortlist is None:
             shortlist = self._shortlist(top, tuple(each // 2 + 1 for each in top), top)
+        if len(shortlist) == 1 and self._covers_simply:
+            block = shortlist[0].block
+            return block, tuple(map(divide_up, n, block.elements))
         return self._best_of(shortlist, n)
 
     def ranked(self, n: Extents) -> list[tuple[Block, Extents, Estimate]]:
@@ -106,10 +111,15 @@ class Ranker:
 
     def counts(self, block: Block, grid: Extents, n: Extents) -> tuple[int, int, int]:
         """A launch's blocks, the blocks that would cover n in one pass, and its elements."""
-        blocks = prod(grid)
-        if not self._legality.options.grid_stride:
-            return blocks, blocks, prod(n)
-        return blocks, max(blocks, prod(map(divide_up, n, block.elements))), prod(n)
+        blocks = covering = prod(grid)
+        if self._legality.options.grid_stride:
+            covering = max(blocks, prod(map(divide_up, n, block.elements)))
+        elements = prod(n)
+        if elements > _MOST_ELEMENTS:
+            # Three huge extents would overflow the model's floats, and rank as a part of them does.
+            parts = elements // _MOST_ELEMENTS
+            return divide_up(blocks, parts), divide_up(covering, parts), elements // parts
+        return blocks, covering, elements
 
     def inside(self, block: Block, n: Extents) -> Extents:
         """How much of the block lies within n on each axis; 0 where n goes on past the block."""
@@ -179,7 +189,7 @@ class Ranker:
         return best.block, self._grid(best, n)
 
     def _grid(self, entry: Entry, n: Extents) -> Extents:
-        if self._is_plain and not self._legality.options.grid_stride:
+        if self._covers_simply:
             return tuple(map(divide_up, n, entry.block.elements))
         grid = self._legality.grid(entry.block, n)
         assert grid is not None

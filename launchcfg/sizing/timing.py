@@ -24,6 +24,7 @@ class Rates(NamedTuple):
     units: float
     resident: float
     elements: float
+    waves_per_simd: float
     life_once: float
     life_pass: float
     life_missing: float
@@ -34,6 +35,7 @@ class Rates(NamedTuple):
     cache_share: float
     """How much of the last-level cache a pass fills."""
     atomics: float
+    straggle: float
     drain: float
     odd_size: float
     unusual_size: float
@@ -45,25 +47,26 @@ def rates_of(block: Profile, c: Constants) -> Rates:
         return effort.slots * c.dependent_ns + effort.waits * c.wait_ns + effort.barriers * barrier
 
     traffic = block.traffic
-    # A block keeps its place until its slowest wave is done.
-    slowest = 1 + block.doublings * (c.straggle + c.uneven_straggle * block.uneven)
+    diverged = 1 + c.divergence * block.uneven * block.wave_length
     slot_ns = c.slot_ns / block.simds
     idle_slots = (block.waves - block.busy_waves) * c.idle_wave_slots
     return Rates(
         units=block.units,
         resident=block.resident,
         elements=block.elements,
+        waves_per_simd=block.waves / block.simds,
         life_once=c.turnover_ns + c.turnover_wave_ns * block.waves + life(block.once),
-        life_pass=life(block.each_pass) * slowest,
-        life_missing=block.each_pass.waits * c.miss_ns * slowest,
+        life_pass=life(block.each_pass),
+        life_missing=block.each_pass.waits * c.miss_ns,
         unit_once=(block.waves * block.once.slots + idle_slots) * slot_ns,
-        unit_pass=block.busy_waves * block.each_pass.slots * slot_ns
+        unit_pass=block.busy_waves * block.each_pass.slots * slot_ns * diverged
         + traffic.wave_lines * c.line_ns
         + traffic.load_sectors * c.load_sector_ns
         + traffic.store_sectors * c.store_sector_ns,
         memory_pass=(traffic.bytes_moved * c.byte_ns + traffic.rows * c.row_ns) / block.units,
         cache_share=traffic.bytes_moved / (c.cache_bytes * block.units),
         atomics=block.atomics * c.atomic_ns,
+        straggle=block.doublings * (c.straggle + c.uneven_straggle * block.uneven),
         drain=c.drain + c.uneven_drain * block.uneven,
         odd_size=1 + c.odd_size * block.odd,
         unusual_size=c.caution * (block.size_bits - c.usual_size_bits) ** 2,
@@ -79,35 +82,43 @@ def time_ns(rates: Rates, c: Constants, blocks: float, covering: float, n: float
 
     on_unit = -(-blocks // units)
     rounds = on_unit / resident
-    first_round = rounds < 1
-    fullness = 1 + (rounds - 1) * first_round
-    charged = c.last_round + (1 - c.last_round) * first_round
+    is_one_round = rounds < 1
+    fullness = 1 + (rounds - 1) * is_one_round
+    charged = c.last_round + (1 - c.last_round) * is_one_round
     rounds += (-(-on_unit // resident) - rounds) * charged
 
     passes = covering // blocks
     left_over = covering - passes * blocks
     longest = covering / blocks
     longest += (passes + (left_over > 0) - longest) * c.last_round
-    latency = rounds * (
-        rates.life_once + longest * (rates.life_pass + missing * rates.life_missing)
-    )
+    # A block keeps its place until its slowest wave is done. Over many passes luck evens out.
+    longest += rates.straggle * longest**0.5
+    life = rates.life_once + longest * (rates.life_pass + missing * rates.life_missing)
 
     filled = full_passes / covering
-    passes_on_unit = (on_unit * passes - (-left_over // units)) * (
-        filled + c.padding * (1 - filled)
-    )
-    throughput = on_unit * rates.unit_once + passes_on_unit * rates.unit_pass
+    worked = (on_unit * passes - (-left_over // units)) * (filled + c.padding * (1 - filled))
+    throughput = on_unit * rates.unit_once + worked * rates.unit_pass
+    # Waves are dealt whole to a unit's schedulers, and the busiest of those sets the pace.
+    on_simd = on_unit * rates.waves_per_simd
+    throughput *= 1 + (on_simd > 1) * (-on_simd % 1) / on_simd
     memory = full_passes * rates.memory_pass * (missing + c.cached * (1 - missing))
 
     power = c.sharpness
     limit: float = (
-        latency**power
+        (rounds * life) ** power
         + throughput**power
         + memory**power
         + (blocks * c.dispatch_ns) ** power
         + (blocks * rates.atomics) ** power
     ) ** (1 / power)
-    # Units run at unequal speeds, and with few rounds no later block can even that out.
-    limit += limit * rates.drain * fullness / rounds
-    limit += c.lockstep * latency / resident + c.ramp_ns * fullness * blocks * resident / on_unit
-    return (c.launch_ns + limit) * (rates.odd_size + rates.unusual_size * fullness)
+
+    # What nothing overlaps. Units run at unequal speeds, and the last round cannot even that out.
+    exposed = life * rates.drain * fullness
+    # The first round's waves start together, and so queue for the same pipes.
+    exposed += c.queueing * life * throughput / (rounds * life + throughput)
+    # With few blocks on a unit, one block's waiting is seldom hidden by another's work.
+    exposed += c.lockstep * rounds * life / resident
+    # The first round must be started, and the last round's atomics come all at once.
+    exposed += (c.ramp_ns + c.closing * rates.atomics) * fullness * blocks * resident / on_unit
+    total: float = c.launch_ns + limit + exposed
+    return total * (rates.odd_size + rates.unusual_size * fullness)

@@ -22,17 +22,17 @@ def typical_workload(legality: Legality, typical: Typical) -> Workload:
     length = (-(-registers // 8) / 2) ** typical.growth
     elements = options.per_thread[0] ** 0.5
     fixed_bytes = (kernel.shared_bytes or 0) + (0 if callable(options.shared) else options.shared)
-    has_table = fixed_bytes > _WAVE_SCRATCH_BYTES
+    # A table wants the largest block, which is a bet: published AMD sweeps lose 34% on it.
+    has_table = fixed_bytes > _WAVE_SCRATCH_BYTES and vendor == "nvidia"
     has_barrier = bool(fixed_bytes or options.shared or kernel.barriers)
+    may_reduce = (vendor == "nvidia" and fixed_bytes > 0) or (has_barrier and options.grid_stride)
     entry = Effort(typical.entry_slots, typical.entry_waits)
     return Workload(
         element=Effort(typical.slots * length * elements, typical.waits * length**0.5),
         thread=Effort(typical.slots * options.grid_stride),
         step=Effort(typical.step_slots, 0, 1) if has_barrier else Effort(),
         table=Effort().plus(entry, fixed_bytes / 4 * has_table),
-        block_atomics=typical.block_atomics
-        * bool(fixed_bytes or (has_barrier and options.grid_stride)),
-        uneven=0,
+        block_atomics=typical.block_atomics * may_reduce,
         accesses=(
             (_ALONG_ROWS, typical.words * elements),
             (_ALONG_ROWS._replace(kind="store"), elements),

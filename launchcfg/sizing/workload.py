@@ -1,6 +1,6 @@
 """What a kernel asks of a device, sorted by how often it is asked: per element, thread or block.
 
-Only counts are made here. `cost.py` turns them into time.
+Only counts are made here. `timing.py` turns them into time.
 """
 
 from collections import defaultdict
@@ -21,6 +21,9 @@ _DOUBLE_SLOTS = 2
 _TRANSCENDENTAL_SLOTS = 8
 _SHARED_SLOTS = 4
 _LOADS_IN_FLIGHT = 16
+_ATOMICS_A_REQUEST = 32
+# Nested constant loops can multiply up to anything, and past this no ranking changes.
+_MOST_RUNS = 1e6
 
 
 class Effort(NamedTuple):
@@ -62,32 +65,32 @@ def workload_of(traits: Traits) -> Workload:
     strides = traits.has_grid_stride_loop
     # Where each loop's work goes, and how often its body runs there.
     places: dict[int | None, tuple[str, float]] = {None: ("thread" if strides else "element", 1)}
+    for inner, loop in enumerate(loops):
+        place, runs = _place(traits, inner, *places[loop.parent])
+        places[inner] = place, min(runs, _MOST_RUNS)
     efforts = dict.fromkeys(("element", "thread", "step", "table", "tile"), Effort())
-    atomics = [0.0, 0.0]
-    uneven_slots = 0.0
-    for index, loop in ((None, None), *enumerate(loops)):
-        if loop is not None and index is not None:
-            places[index] = _place(traits, index, *places[loop.parent])
-        place, runs = places[index]
-        work = traits.outside_loops if loop is None else loop.body
+    block_atomics = wave_atomics = uneven_slots = 0.0
+    for index, (place, runs) in places.items():
+        work = traits.outside_loops if index is None else loops[index].body
         effort = _effort(work, traits.load_depth)
         efforts[place] = efforts[place].plus(effort, runs)
-        if loop is not None and loop.kind == "data":
+        if index is not None and loops[index].kind == "data":
             uneven_slots += runs * effort.slots
         # A flush spreads over many addresses, and a wave's share of it goes out as one request.
-        atomics[0] += work.block_atomics * (runs / 32 if place == "table" else 1)
-        atomics[1] += work.wave_atomics
+        block_atomics += work.block_atomics * (runs / _ATOMICS_A_REQUEST if place == "table" else 1)
+        wave_atomics += work.wave_atomics
     accesses: dict[Access, float] = defaultdict(float)
     for access in traits.accesses:
         place, runs = places[access.loop]
         if place == "element" and runs:
             accesses[access._replace(loop=None)] += runs
-        if access.kind == "atomic" and place == "thread" and not any(access.stride_bytes):
-            atomics[1] += traits.outside_loops.thread_atomics
+    if strides:
+        # Every thread adding its own total is, to the memory system, a burst from each wave.
+        wave_atomics += traits.outside_loops.thread_atomics * _ATOMICS_A_REQUEST
     return Workload(
         **efforts,
-        block_atomics=atomics[0],
-        wave_atomics=atomics[1],
+        block_atomics=block_atomics,
+        wave_atomics=wave_atomics,
         uneven=min(1, uneven_slots / max(efforts["element"].slots, 1)),
         accesses=tuple(accesses.items()),
     )

@@ -64,6 +64,21 @@ def test_the_terms_add_up_to_the_estimate(name, side):
         assert sum(candidate.estimate.terms.values()) == pytest.approx(candidate.estimate.cost)
 
 
+@pytest.mark.parametrize(
+    ("name", "threads", "timed_us"),
+    [
+        ("fill_value", 32, 565),
+        ("fill_value", 256, 72),
+        ("fill_value", 512, 38),
+        ("copy_floats", 256, 102),
+        ("copy_floats", 768, 139),
+    ],
+)
+def test_the_constants_agree_with_a_store_and_a_copy_timed_on_an_h100(name, threads, timed_us):
+    (candidate,) = explained(name, 30_000_000, threads=threads).candidates
+    assert candidate.estimate.cost / 1000 == pytest.approx(timed_us, rel=0.2)
+
+
 def test_explain_names_a_term():
     explanation = explained("fill_value", 30_000_000, threads=[64, 512])
     assert explanation.threads == 512
@@ -104,6 +119,15 @@ def test_a_slightly_larger_n_does_not_make_the_block_jump(device, registers):
     assert max(steps, default=0) <= 2
 
 
+@pytest.mark.parametrize("name", ["saxpy", "black_scholes", "probe_hash_table", "tree_argmax"])
+def test_nor_does_it_when_the_code_is_read(name):
+    kernel = compiled(corpus()[name])
+    answers = [suggest(kernel, int(1000 * 1.02**step), device="H100")[0] for step in range(540)]
+    steps = [doublings_apart(a, b) for a, b in itertools.pairwise(answers) if a != b]
+    assert len(steps) < len(answers) / 20
+    assert max(steps) <= 2
+
+
 @pytest.mark.parametrize("device", ["H100", "A100", "MI250X", "MI300A", "RX 7900 XTX"])
 @pytest.mark.parametrize("n", [5000, 100_000, 2**20, 2**26])
 def test_a_few_registers_do_not_make_the_block_jump(device, n):
@@ -142,9 +166,11 @@ def test_blocks_shrink_for_small_n_alone():
 
 @pytest.mark.parametrize("device", PUBLISHED_AMD_SWEEPS)
 @pytest.mark.parametrize("registers", [16, 32, 48, 64, 96])
+@pytest.mark.parametrize("shared_bytes", [0, 4096])
 @pytest.mark.parametrize("n", [2**24, (4096, 4096), (25_000, 2048)])
-def test_amd_answers_do_well_in_the_published_sweeps(device, registers, n):
-    threads = suggest(Kernel(registers=registers), n, device=device).threads
+def test_amd_answers_do_well_in_the_published_sweeps(device, registers, shared_bytes, n):
+    kernel = Kernel(registers=registers, shared_bytes=shared_bytes)
+    threads = suggest(kernel, n, device=device).threads
     place = PUBLISHED_SIZES.index(threads if isinstance(threads, int) else math.prod(threads))
     assert max(sweep[place] for sweep in PUBLISHED_AMD_SWEEPS[device]) <= 1.04
 
@@ -186,6 +212,13 @@ def test_the_shortlist_gives_up_next_to_nothing():
             costs = [each.estimate.cost for each in explained(name, n).candidates]
             losses.append(costs[0] / min(costs) - 1)
     assert sum(losses) / len(losses) < 0.005
+
+
+@pytest.mark.parametrize("n", [2**64 - 1, (2**64 - 1,) * 3])
+@pytest.mark.parametrize("per_thread", [1, 2**63])
+def test_the_largest_n_overflows_nothing(n, per_thread):
+    explanation = explain(Kernel(), n, device="H100", grid_stride=True, per_thread=per_thread)
+    assert all(math.isfinite(each.estimate.cost) for each in explanation.candidates)
 
 
 def test_every_constant_says_where_it_came_from():
