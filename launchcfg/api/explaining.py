@@ -13,9 +13,9 @@ from launchcfg.model.integers import extents, format_extents, is_sequence
 from launchcfg.model.launch import Launch
 from launchcfg.residency.advice import ways_to_raise
 from launchcfg.residency.calculator import compute_occupancy
+from launchcfg.sizing.cost import deciding_term
 from launchcfg.sizing.options import Options, SharedSize
 from launchcfg.sizing.plan import Plan
-from launchcfg.sizing.cost import deciding_term
 
 
 def explain(

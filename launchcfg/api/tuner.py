@@ -1,6 +1,5 @@
 """`Tuner`: tuning on a program's own launches."""
 
-import os
 import sys
 import threading
 import warnings
@@ -14,6 +13,7 @@ from launchcfg.api.answers import MAX_ANSWERS, Answers, plain_n, wants_tuned
 from launchcfg.api.device_lookup import DeviceLike
 from launchcfg.api.resolving import as_kernel, plan_for, resolve
 from launchcfg.api.suggestion import Sizes
+from launchcfg.frameworks.adapting import is_from_framework
 from launchcfg.model.errors import DeviceUnavailableError, LaunchcfgWarning
 from launchcfg.model.integers import extents
 from launchcfg.model.launch import Launch
@@ -78,7 +78,8 @@ class Tuner:
             grid_stride=grid_stride,
             cooperative=cooperative,
         )
-        if isinstance(kernel, str | os.PathLike | bytes):
+        # A framework may compile only later. Anything else can be read, or refused, now.
+        if not is_from_framework(kernel) and not hasattr(kernel, "__launchcfg_kernel__"):
             kernel, _ = as_kernel(kernel)
         self._kernel, self._device = kernel, device
         self._tuned, self._remember = wants_tuned(tuned), remember

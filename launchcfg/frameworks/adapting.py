@@ -46,12 +46,16 @@ def adapt(given: Any, asked: Device | None = None) -> Adapted | None:
     return entry[0]
 
 
+def is_from_framework(given: Any) -> bool:
+    return _adapter_for(given) is not None
+
+
 def change_probe(given: Any) -> Callable[[], object] | None:
     """A cheap function whose value changes whenever the object may stand for another Kernel.
 
     `None` if there is no such thing, and the object must be adapted each time.
     """
-    if _adapter_for(given) is None or "KernelInterface" in class_names(given):
+    if not is_from_framework(given) or "KernelInterface" in class_names(given):
         return None
     if class_names(given) & _NUMBA_DISPATCHERS:
         return lambda: (current_place(), len(given.specializations), *given.overloads.values())

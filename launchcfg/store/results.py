@@ -10,6 +10,7 @@ from launchcfg.model.errors import LaunchcfgWarning, NoLegalLaunchError
 from launchcfg.model.integers import divide_up, extents
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
+from launchcfg.residency.calculator import wave_size_of
 from launchcfg.sizing.options import Options
 from launchcfg.sizing.plan import Plan
 from launchcfg.store.entry import Entry
@@ -79,10 +80,20 @@ class StoredResults:
         nearby = [entry for entry in self._entries if _is_nearby(entry.n, sizes)]
         for entry in sorted(nearby, key=lambda each: (_distance(each.n, sizes), each.n)):
             try:
-                return launch_like(self._plan, entry.threads, entry.blocks, entry.n, n), entry
+                launch = launch_like(self._plan, entry.threads, entry.blocks, entry.n, n)
             except NoLegalLaunchError:
                 continue
+            if self._is_offered(launch, n):
+                return launch, entry
         return None
+
+    def _is_offered(self, launch: Launch[Any], n: Any) -> bool:
+        """A block is whole waves unless the limits or options leave it otherwise at this n."""
+        plan = self._plan
+        threads = math.prod(extents(launch.threads, "threads"))
+        return threads % wave_size_of(plan.kernel, plan.device) == 0 or any(
+            each.threads == launch.threads for each in plan.ranked(n)
+        )
 
 
 def launch_like(plan: Plan, threads: Any, blocks: Any, measured_n: Any, n: Any) -> Launch[Any]:

@@ -149,6 +149,8 @@ def test_with_no_gpu(cuda, vcopy):
 def test_a_bad_file_or_option_is_refused_at_once(vcopy, tmp_path):
     with pytest.raises(InputError, match="absent"):
         Tuner(tmp_path / "absent.cubin")
+    with pytest.raises(InputError, match="not int"):
+        Tuner(3)
     with pytest.raises(InputError, match="per_thread"):
         Tuner(vcopy, per_thread=0)
 

@@ -30,11 +30,13 @@ fork = multiprocessing.get_context("fork")
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
 
 
-def remember(kernel=None, n=N, threads=MEASURED, blocks=None, **options):
+def remember(kernel=None, n=N, threads=MEASURED, blocks=None, sizes=None, **options):
     device = get_device("h100")
     launch = Launch(threads, blocks or -(-n // threads), 0, False, device)
     kernel = kernel or load(CUBIN)
-    return results.remember(kernel, device, Options.checked(**options), n, launch, 12.5)
+    return results.remember(
+        kernel, device, Options.checked(threads=sizes, **options), n, launch, 12.5
+    )
 
 
 def tuned(n=N, kernel=CUBIN, **options):
@@ -101,8 +103,11 @@ def test_a_result_is_checked_for_legality_again():
     remember(n=96 * 2**17, exact=True)
     assert tuned(96 * 2**16, exact=True).threads == MEASURED
     assert tuned(2**24, exact=True) == suggest(CUBIN, 2**24, exact=True)
-    remember(threads=2048)
-    assert tuned() == suggest(CUBIN, N)
+    for threads in (2048, 33):
+        remember(threads=threads)
+        assert tuned() == suggest(CUBIN, N)
+    remember(threads=33, sizes=[33, 256])
+    assert tuned(threads=[33, 256]).threads == 33
 
 
 def test_a_striding_grid_is_kept_and_a_covering_one_follows_n():
