@@ -222,7 +222,7 @@ def test_changing_the_callers_buffer_changes_nothing():
         (CUBIN[:64] + bytes(len(CUBIN) - 64), "corrupt"),
         (random.Random(0).randbytes(5000), "not a GPU binary"),
         (b"Dear diary,\n", "not a GPU binary.*Dear diary"),
-        (gzip.compress(CUBIN), "gzip file: unpack it"),
+        (gzip.compress(CUBIN, mtime=0), "gzip file: unpack it"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (b"\x7fELF\1\1" + bytes(100), "not 64-bit"),
         (sys.executable, "no GPU code|not a GPU binary|macOS"),
