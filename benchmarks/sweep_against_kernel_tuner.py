@@ -8,20 +8,17 @@ time, with an empty compile cache; Kernel Tuner then runs again with its cache f
 """
 
 import argparse
-import contextlib
 import os
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-
-import psutil
 
 from benchmarks.corpus.kernels import SOURCES, corpus
 from benchmarks.corpus.recorder import Recorder
+from benchmarks.sweep_memory import watched
 
 ARGUMENTS = {
     "copy_floats": "[x, np.zeros_like(x), np.int32(n)]",
@@ -53,15 +50,10 @@ def run(program, name, path, n, cache):
     """The pick, the seconds, and the most memory that the process and its children held."""
     code = _SETUP.format(arguments=ARGUMENTS[name]) + PROGRAMS[program]
     environment = {**os.environ, "CUPY_CACHE_DIR": cache, "CUDA_CACHE_PATH": cache}
-    began, peak_bytes = time.monotonic(), 0
-    command = [sys.executable, "-c", code, name, path, str(n)]
-    with psutil.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
-        while process.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak_bytes = max(peak_bytes, sum(each.memory_info().rss for each in family))
-            time.sleep(0.02)
-        return int(process.stdout.read()), time.monotonic() - began, peak_bytes
+    pick, seconds, peak_bytes = watched(
+        [sys.executable, "-c", code, name, path, str(n)], environment
+    )
+    return int(pick), seconds, peak_bytes
 
 
 def main():

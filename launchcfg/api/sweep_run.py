@@ -44,6 +44,7 @@ class SweepRun:
         """Compile, and list the launches to try."""
         self._worker = worker
         self._macros = macros
+        self._has_unchecked = False
         self._builds = builds = Builds(given, device, worker, macros)
         dimensions = len(extents(n, "n"))
         if macros:
@@ -75,6 +76,7 @@ class SweepRun:
         with progress_bar(show_progress) as progress:
             experiment.run(progress)
 
+        self._has_unchecked = bool(experiment.unchecked)
         found = trials_of(experiment, self._entrants, suggested)
         trials = [trial for entrant, trial in found if not entrant.is_bystander]
         ranked = winners(experiment)
@@ -112,7 +114,7 @@ class SweepRun:
         winner = result.trial_of(result.best)
         if winner is None or winner.median_us is None:
             return
-        if not (_is_sound(result) if wanted is None else wanted):
+        if not (_is_sound(result) and not self._has_unchecked if wanted is None else wanted):
             return
         # With a block macro, each size is other code, and `suggest` is given just one.
         stored = not self._macros and remember(

@@ -150,9 +150,10 @@ def _runtime_of(form: Kernel | Source) -> str:
     if form.image is not None:
         takes_local = any(parameter.kind == "shared" for parameter in form.parameters or ())
         return "opencl" if takes_local else _RUNTIME_OF_FORM.get(form.image.format, "opencl")
-    if (origin := origin_of(form)) is None:
+    origin = origin_of(form)
+    if origin is None or origin.kind == "cl_kernel":
         raise InputError(
             f"{form.name or 'the kernel'} has figures but no one function to launch: sweep its "
             "source, its binary or a single build of it"
         )
-    return split_address(origin.device.address or "opencl")[0]
+    return split_address(origin.device.address or "")[0]

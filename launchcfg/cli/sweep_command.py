@@ -1,6 +1,7 @@
 """`launchcfg sweep`."""
 
 import argparse
+import contextlib
 import os
 import shlex
 import warnings
@@ -20,8 +21,10 @@ from launchcfg.cli.choosing import loaded_kernel, named_device
 from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
 from launchcfg.model.formula import Formula
 from launchcfg.reports.sweep_document import result_document
+from launchcfg.tuning.jobs import NeedsPlaneError
 
 _INTERRUPTED = 130
+_DEFAULT_PLANE = "1024x1024"
 
 _ARGUMENT_HELP = (
     "one for each parameter, in order: a buffer 'f32[n]' (zeros), 'f32[n]=random', "
@@ -32,9 +35,7 @@ _ARGUMENT_HELP = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a binary, a library, PTX, SPIR-V or source")
-    parser.add_argument(
-        "-n", default=str(DEFAULT_N), help="elements: 1e6, 1920x1080 (default 2^20)"
-    )
+    parser.add_argument("-n", help="elements: 1e6, 1920x1080 (default 2^20, or 1024x1024)")
     flags.add_kernel_flags(parser)
     parser.add_argument("-o", "--output", metavar="RESULT.json", help="save the result")
     parser.add_argument(
@@ -79,8 +80,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.output is not None:
         _check_writable(args.output)
+        _check_not_an_input(args)
     try:
-        found = _swept(args)
+        is_attached = args.device is not None and is_address(args.device)
+        # The worker process looks an address up, so that this one starts no driver.
+        subject = loaded_kernel(args, None), args.device if is_attached else named_device(args)
+        try:
+            found = _swept(args, *subject, args.n or str(DEFAULT_N))
+        except NeedsPlaneError:
+            if args.n is not None:
+                raise
+            found = _swept(args, *subject, _DEFAULT_PLANE)
     except NoMatchingDeviceError as error:
         raise DeviceUnavailableError(
             f"{error.reason}\nThis needs no device:\n  {_suggest_line(args, error.stand_in)}"
@@ -93,16 +103,12 @@ def run(args: argparse.Namespace) -> int:
     return _INTERRUPTED if found.interrupted else int(found.best is None)
 
 
-def _swept(args: argparse.Namespace) -> Sweep:
-    # The worker process looks an address up, so that this one starts no driver.
-    is_attached = args.device is not None and is_address(args.device)
-    device: DeviceLike | None = args.device if is_attached else named_device(args)
-    kernel = loaded_kernel(args, None)
+def _swept(args: argparse.Namespace, kernel: Any, device: DeviceLike | None, n: str) -> Sweep:
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", LaunchcfgWarning)
         found = sweep(
             kernel,
-            flags.parse_extents(args.n, "n"),
+            flags.parse_extents(n, "n"),
             args=args.arg,
             check=dict(map(_expectation, args.expect or ())),
             remember=args.remember,
@@ -144,8 +150,17 @@ def _check_writable(path: str) -> None:
         raise InputError(f"cannot write {path}: permission denied")
 
 
+def _check_not_an_input(args: argparse.Namespace) -> None:
+    arrays = [text.strip().removesuffix(":sum").removesuffix(":skip") for text in args.arg or ()]
+    expected = [text.partition("=")[2].strip() for text in args.expect or ()]
+    for path in (args.file, *arrays, *expected):
+        with contextlib.suppress(OSError):
+            if os.path.isfile(path) and os.path.samefile(path, args.output):
+                raise InputError(f"-o would replace the input {path}: name another file")
+
+
 def _suggest_line(args: argparse.Namespace, device: str) -> str:
-    words = ["launchcfg", "suggest", args.file, "-n", args.n]
+    words = ["launchcfg", "suggest", args.file, "-n", args.n or str(DEFAULT_N)]
     words += ["-d", device, *(["-k", args.kernel] if args.kernel else [])]
     for name in ("threads", "shared", "per_thread", "max_threads"):
         if value := getattr(args, name):

@@ -154,9 +154,10 @@ def _described(cl_kernel: Any, program: Any, native: Any, source: Source | None)
         required_threads=required if all(required) else None,
         parameters=_parameters(cl_kernel),
     )
-    # Asking PoCL for a binary makes it compile every kernel, and the bytes vary from run to run.
-    if source is not None and not native.type & cl.device_type.GPU:
-        return dataclasses.replace(kernel, image=SourceImage(source))
+    # Asked for a binary, PoCL compiles every kernel, gives other bytes from run to run, and for a
+    # linked program crashes.
+    if not native.type & cl.device_type.GPU:
+        return dataclasses.replace(kernel, image=SourceImage(source) if source else None)
     devices = program.get_info(cl.program_info.DEVICES)
     binary = bytes(program.get_info(cl.program_info.BINARIES)[devices.index(native)])
     if _NVIDIA_EXTENSION in native.extensions:

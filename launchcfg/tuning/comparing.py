@@ -1,5 +1,6 @@
 """Whether a buffer holds what it should, chunk by chunk, with a tolerance for floats."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,8 @@ from launchcfg.tuning.contents import Stored
 # By the bytes of one real number. Wide enough for a long sum that is added up in another order.
 _DEFAULT_TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-9}
 _SCALE_SAMPLES = 1024
+_FEW_TERMS = 16
+_LEAST_SUM_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Total:
     value: complex
     magnitude: float
     """The sum of the absolute values, which is what rounding errors scale with."""
+    terms: int
+    """How many values are not zero."""
 
 
 Reference = Stored | Total
@@ -28,15 +33,16 @@ Reference = Stored | Total
 
 def total_of(chunks: Iterable[NDArray[Any]]) -> Total:
     value: complex = 0
-    magnitude = 0.0
+    magnitude, terms = 0.0, 0
     with np.errstate(all="ignore"):
         for chunk in chunks:
+            terms += int(np.count_nonzero(chunk))
             if chunk.dtype.kind in "fc":
                 value += chunk.sum(dtype=np.result_type(chunk.dtype, np.float64)).item()
                 magnitude += np.abs(chunk).sum(dtype=np.float64).item()
             else:
                 value += chunk.sum(dtype=np.int64 if chunk.dtype.kind == "i" else np.uint64).item()
-    return Total(value, magnitude)
+    return Total(value, magnitude, terms)
 
 
 def difference(
@@ -70,6 +76,10 @@ def _sum_difference(
     actual, expected = total.value, reference.value
     if dtype.kind in "fc":
         allowed = _relative(dtype, tolerance) * max(total.magnitude, reference.magnitude)
+        if tolerance is None:
+            # The errors of many partial sums mostly cancel, and one lost block must not hide.
+            terms = min(total.terms, reference.terms) or 1
+            allowed *= min(1, max(math.sqrt(_FEW_TERMS / terms), _LEAST_SUM_SHARE))
         both_nan = actual != actual and expected != expected
         same = actual == expected or both_nan or abs(actual - expected) <= allowed < np.inf
     else:

@@ -75,6 +75,10 @@ class Experiment:
         """The buffers that any sound launch changed."""
         return frozenset().union(*(self.outcomes[index].changed for index in self.sound))
 
+    @property
+    def unchecked(self) -> list[int]:
+        return self.judge.unchecked({index: self.outcomes[index] for index in self.sound})
+
     def shared_bytes(self, index: int) -> int:
         """A launch's dynamic shared memory, which OpenCL takes among the arguments."""
         arguments = (bound.argument for bound in self.bindings[index])

@@ -58,11 +58,10 @@ def warnings_of(experiment: Experiment, trials: Sequence[Trial], has_winner: boo
             "with no reference nothing says that the majority is right: give expected values or a "
             "check, or name the sizes that the kernel is written for"
         )
-    sound = {index: experiment.outcomes[index] for index in experiment.sound}
     found += [
         f"argument {position} has no expected values, and its results DIFFER between sizes: give "
         "it some, or have it skipped"
-        for position in experiment.judge.unchecked(sound)
+        for position in experiment.unchecked
     ]
     if has_winner and not experiment.changed:
         found.append("the kernel changed no buffer, so it may have skipped its work")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from launchcfg.model.errors import InputError
 from launchcfg.tuning.argument_syntax import type_code
+from launchcfg.tuning.jobs import NeedsPlaneError
 from launchcfg.tuning.signatures import Need
 
 # Neither 0 nor 1, so that scaling or adding by it changes the data.
@@ -105,7 +106,7 @@ def _integers(needs: dict[int, Need], dimensions: int) -> dict[int, str]:
         if need.lanes > 1 or (need.size_bytes or 8) < 4:
             values[position] = "1"
         elif value in ("nx", "ny", "nz") and dimensions == 1:
-            raise InputError(
+            raise NeedsPlaneError(
                 f"{need.label(position)} suggests a 2-D kernel: give n as WIDTHxHEIGHT, or give "
                 "the arguments"
             )

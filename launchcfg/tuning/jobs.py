@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from launchcfg.model.errors import InputError
 from launchcfg.model.integers import Shape
 from launchcfg.model.kernel import Kernel
 from launchcfg.tuning.results import Status
 
 if TYPE_CHECKING:
     from launchcfg.tuning.binding import Argument
+
+GREETING = b"launchcfg worker\n"
+"""What a worker writes first. Python's start-up scripts may have printed anything before it."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,10 @@ class Outcome:
     first_us: float
     fingerprints: dict[int, int]
     changed: frozenset[int]
+
+
+class NeedsPlaneError(InputError):
+    """Arguments cannot be guessed for a 1-D n, since the kernel takes a width or a height."""
 
 
 class TrialFailedError(Exception):

@@ -21,7 +21,7 @@ from launchcfg.model.errors import DeviceUnavailableError, LaunchcfgError
 from launchcfg.model.kernel import Kernel
 from launchcfg.runtimes.attached import device_at, split_address
 from launchcfg.runtimes.protocol import DriverError, LaunchRefusedError
-from launchcfg.tuning.jobs import Job, TrialFailedError
+from launchcfg.tuning.jobs import GREETING, Job, TrialFailedError
 
 # For all that is not a launch: starting a driver, compiling, copying.
 _PATIENCE_SECONDS = 600.0
@@ -201,7 +201,8 @@ class ProcessWorker(Worker):
         self._discard()
         status = process.returncode
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        with open(self._log_path, "rb") as log:
+        last_words = []
+        with contextlib.suppress(OSError), open(self._log_path, "rb") as log:
             log.seek(max(0, os.path.getsize(self._log_path) - _LOG_TAIL_BYTES))
             last_words = log.read().decode(errors="replace").strip().splitlines()[-1:]
         return ": ".join([f"the worker process died ({cause})", *last_words])
@@ -236,6 +237,7 @@ def _relay(pipe: IO[bytes], answers: "queue.SimpleQueue[tuple[str, Any]]") -> No
     """A thread reads, since a pipe cannot be read with a time-out on every platform."""
     with pipe:
         try:
+            next(line for line in pipe if line.endswith(GREETING))
             while True:
                 answers.put(pickle.load(pipe))
         except Exception:  # A dying process can leave any bytes in the pipe.

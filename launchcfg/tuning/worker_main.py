@@ -13,13 +13,14 @@ from typing import Any
 
 from launchcfg.model.errors import LaunchcfgError
 from launchcfg.runtimes.attached import attached_devices
-from launchcfg.tuning.jobs import TrialFailedError
+from launchcfg.tuning.jobs import GREETING, TrialFailedError
 
 _PARENT_POLL_SECONDS = 0.1
 
 
 def serve(parent: int, folder: str, runtimes: list[str]) -> None:
     answers = os.fdopen(os.dup(1), "wb")
+    answers.write(GREETING)
     # What a kernel prints must not end up among the answers.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     _forbid_core_dumps()

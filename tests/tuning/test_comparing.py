@@ -38,6 +38,7 @@ def test_values(tmp_path, dtype, actual, expected, wrong_at):
         ("f4", [1, 2, 3.00001], [6], True),
         ("f4", [1, 2], [3.01], False),
         ("f4", [1000, -1000.001], [0], True),
+        ("f4", [256] * 4096, [1024] * 1024 + [60], False),
         ("f4", [INF], [1], False),
         ("u1", [200, 100], [44], True),
         ("i4", [5, 1], [5], False),

@@ -169,6 +169,14 @@ def test_a_stencil_in_two_dimensions_with_files(cpu, tmp_path):
     assert trials == [([16, 1], [3, 25], "ok"), ([8, 4], [5, 7], "ok")]
 
 
+def test_a_stencil_gets_a_plane_and_a_noisy_start_up_does_no_harm(cpu, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('hello', end='', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    words = ["-d", cpu, "--max-threads", 1, "--budget", 0, "--json"]
+    done = launchcfg("sweep", ROOT / "examples" / "stencil.cl", *words)
+    assert (done.status, done.document["n"]) == (0, [1024, 1024])
+
+
 def test_a_kernel_that_changes_nothing_under_a_guess_measures_nothing(cpu, tmp_path):
     (tmp_path / "k.cl").write_bytes(kernel("if (in[0] > 2) out[0] = 1;"))
     done = launchcfg("sweep", tmp_path / "k.cl", "-d", cpu, "-n", N, "-t", 8, "--budget", 0)
