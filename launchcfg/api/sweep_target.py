@@ -151,7 +151,9 @@ def _runtime_of(form: Kernel | Source) -> str:
         takes_local = any(parameter.kind == "shared" for parameter in form.parameters or ())
         return "opencl" if takes_local else _RUNTIME_OF_FORM.get(form.image.format, "opencl")
     origin = origin_of(form)
-    if origin is None or origin.kind == "cl_kernel":
+    if origin is not None and origin.kind == "cl_kernel":
+        raise InputError(f"{form.name} was linked or loaded from a binary: sweep its source")
+    if origin is None:
         raise InputError(
             f"{form.name or 'the kernel'} has figures but no one function to launch: sweep its "
             "source, its binary or a single build of it"

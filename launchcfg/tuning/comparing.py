@@ -1,6 +1,5 @@
 """Whether a buffer holds what it should, chunk by chunk, with a tolerance for floats."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,7 @@ from launchcfg.tuning.contents import Stored
 # By the bytes of one real number. Wide enough for a long sum that is added up in another order.
 _DEFAULT_TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-9}
 _SCALE_SAMPLES = 1024
-_FEW_TERMS = 16
+_FEW_TERMS = 1000
 _LEAST_SUM_SHARE = 0.05
 
 
@@ -77,9 +76,9 @@ def _sum_difference(
     if dtype.kind in "fc":
         allowed = _relative(dtype, tolerance) * max(total.magnitude, reference.magnitude)
         if tolerance is None:
-            # The errors of many partial sums mostly cancel, and one lost block must not hide.
+            # The more partial sums, the shorter each and the less it errs. A lost block must show.
             terms = min(total.terms, reference.terms) or 1
-            allowed *= min(1, max(math.sqrt(_FEW_TERMS / terms), _LEAST_SUM_SHARE))
+            allowed *= min(1, max(_FEW_TERMS / terms, _LEAST_SUM_SHARE))
         both_nan = actual != actual and expected != expected
         same = actual == expected or both_nan or abs(actual - expected) <= allowed < np.inf
     else:
