@@ -73,7 +73,9 @@ class Buffers:
                 self._refill(kernel, position, math.prod(extents), _BUFFER_BYTES)
                 values.append(c_uint64(self._address(position)))
             else:
-                values.append(_SCALARS[argument.type_name](int(kernel.scalar(argument, extents))))
+                value = kernel.scalar(argument, extents)
+                is_real = argument.type_name in ("float", "double")
+                values.append(_SCALARS[argument.type_name](value if is_real else int(value)))
         return values
 
     def take_outputs(self, kernel: CorpusKernel, extents: Extents) -> list[np.ndarray]:

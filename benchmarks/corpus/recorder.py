@@ -5,10 +5,12 @@ Each case is appended as soon as it is timed, and a second run goes on where the
 """
 
 import argparse
+import faulthandler
 import json
 import math
 import statistics
 import time
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,8 @@ _EVENT_OVERHEAD_US = 3
 _QUEUEING_US = 40
 # A launch this many times slower than the best is timed once, not in every round.
 _HOPELESS = 1.7
+_STEP_LIMIT_S = 12
+_MOST_FAULTS = 2
 _CHECKED_EXTENTS = {1: (3001,), 2: (75, 41), 3: (21, 13, 11)}
 
 
@@ -128,6 +132,9 @@ def record(path: Path, kernels: Iterable[CorpusKernel], seconds: float) -> None:
     # A fault ends the process, so a step is noted before it starts and never tried twice.
     tried = {(line["kernel"], line["step"]) for line in lines}
     right = {line["kernel"] for line in lines if line.get("wrong") == []}
+    done = {(line["kernel"], line["step"]) for line in lines if len(line) > 2}
+    faults = Counter(name for name, _ in tried - done)
+    right -= {name for name, count in faults.items() if count >= _MOST_FAULTS}
     recorder = Recorder()
     kernels = list(kernels)
     with path.open("a", buffering=1) as raw:
@@ -139,6 +146,8 @@ def record(path: Path, kernels: Iterable[CorpusKernel], seconds: float) -> None:
                     continue
                 line: dict[str, Any] = {"kernel": kernel.name, "step": step}
                 print(json.dumps(line), file=raw)
+                # This ends the process even while it is blocked in the driver.
+                faulthandler.dump_traceback_later(_STEP_LIMIT_S, exit=True)
                 if step < 0:
                     line["wrong"] = recorder.wrong_launches(kernel)
                     if line["wrong"]:
@@ -150,6 +159,7 @@ def record(path: Path, kernels: Iterable[CorpusKernel], seconds: float) -> None:
                     line |= {"digest": kernel.digest, "device": recorder.gpu.name}
                     line |= {"extents": extents}
                     line["times_us"] = list(recorder.time_case(kernel, extents).items())
+                faulthandler.cancel_dump_traceback_later()
                 print(json.dumps(line), file=raw)
             print(f"step {step} done, {deadline - time.monotonic():.0f} s left")
 
