@@ -46,9 +46,11 @@ class Ranker:
         self._legality = legality
         self._constants = constants_for(legality.device)
         self.simds = simds_per_unit(legality.kernel, legality.device)
-        self.workload = (
-            typical_workload(legality, typical_kernel()) if traits is None else workload_of(traits)
-        )
+        # Code that reads fewer axes than a plane has cannot say how its rows lie in memory.
+        if traits is None or traits.dimensions < min(legality.dimensions, 2):
+            self.workload = typical_workload(legality, typical_kernel())
+        else:
+            self.workload = workload_of(traits)
         options = legality.options
         # Code that never reads the grid's size may not loop over it, whatever the caller says.
         self._may_thin = options.grid_stride and (traits is None or traits.reads_grid_size)
