@@ -79,6 +79,17 @@ def test_an_install_from_git_runs_elsewhere(checkout, tmp_path):
     assert_runs_the_main_job(f"git+{checkout.as_uri()}", tmp_path)
 
 
+def test_python_started_in_a_clone_finds_the_tables(checkout):
+    path, environment = (
+        ROOT / "examples" / EXAMPLES[0],
+        {"PYTHONPATH": sysconfig.get_path("purelib")},
+    )
+    output = run(
+        sys.executable, "-S", "-c", MAIN_JOB, checkout, path, cwd=checkout, env=environment
+    )
+    assert json.loads(output) == [list(launchcfg.suggest(path, 2**20))]
+
+
 def test_every_public_name_resolves_and_none_is_a_module():
     for name in launchcfg.__all__:
         assert getattr(launchcfg, name).__name__ == name

@@ -44,7 +44,13 @@ class UserTable:
 
 def table_text(file_name: str) -> str:
     # importlib.resources takes longer to import than all the rest of a first answer.
-    package: Any = importlib.import_module("launchcfg.occupancy_tables")
+    try:
+        package: Any = importlib.import_module("launchcfg.occupancy_tables")
+    except ModuleNotFoundError:
+        # Python started in a clone imports the clone, where the tables lie beside the package.
+        clone = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+        with open(os.path.join(clone, "occupancy_tables", file_name), encoding="utf-8") as file:
+            return file.read()
     path = os.path.join(os.path.dirname(package.__file__), file_name)
     return str(package.__spec__.loader.get_data(path), "utf-8")
 
