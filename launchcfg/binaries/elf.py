@@ -106,6 +106,11 @@ class Elf:
             return self.data[:0]
         return cut(self.data, section.offset, section.size, f"section {section.name!r:.60}")
 
+    @property
+    def segment_table_end(self) -> int:
+        offset, entry_size, count = self._segment_table
+        return offset + entry_size * count
+
     def check_extents(self) -> None:
         """Refuse a file that is cut short, even if the parts to be read are all there."""
         self._segments()

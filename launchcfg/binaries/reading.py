@@ -10,6 +10,7 @@ from typing import Any
 from launchcfg.binaries import (
     archive,
     cubin,
+    cupy_cache,
     elf,
     fatbin,
     host_file,
@@ -244,6 +245,8 @@ class _Walk:
         elif host_file.is_pe(region.data):
             for section in host_file.pe_device_sections(region):
                 self._containers_in(section, place)
+        elif cached := cupy_cache.cached_module(region):
+            self._elf(cached, place)
         else:
             refuse_known_foreign(start)
             return False
@@ -259,6 +262,8 @@ class _Walk:
     def _elf(self, region: Region, place: Place) -> None:
         module = elf.Elf(region.data)
         if module.machine == cubin.MACHINE:
+            region = cupy_cache.with_last_byte(module, region)
+            module = elf.Elf(region.data)
             target = cubin.cubin_target(module)
             self._module("cubin", cubin.read_cubin, module, target, region, place)
         elif module.machine == hsaco.MACHINE:

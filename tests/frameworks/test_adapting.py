@@ -56,7 +56,7 @@ def raw_kernel(cuda, monkeypatch):
     compiler = ModuleType("compiler")
     exec(CUPY_COMPILER, vars(compiler))
     compiler.function = SimpleNamespace(Module=None, LinkState=None)
-    compiler.cache = {("source", ("-O3", "-Icupy")): CUBIN}
+    compiler.cache = {("source", ("-O3", "-Icupy")): CUBIN[:-1]}  # CuPy drops the last byte.
     core = SimpleNamespace(
         assemble_cupy_compiler_options=lambda options: (*options, "-Icupy"),
         _get_header_source=str,
