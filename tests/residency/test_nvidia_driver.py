@@ -1,8 +1,14 @@
-"""Equality with the CUDA driver on a real GPU."""
+"""Equality with the CUDA driver: on a real GPU, and with its recorded answers on an H100."""
+
+import gzip
+import json
+import re
+from pathlib import Path
 
 import pytest
 
 from launchcfg import (
+    Kernel,
     NoLegalLaunchError,
     get_device,
     kernels,
@@ -13,6 +19,7 @@ from launchcfg import (
 from tests.support.driver_occupancy import Gpu
 
 ONE, ZERO = (1).to_bytes(4, "little"), bytes(4)
+RECORDED = Path(__file__).parent / "recorded" / "cuda-driver-h100.json.gz"
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +46,8 @@ def differences(kernel, device, answers, sizes_of_run):
                 if ours.blocks != blocks and not forbidden(kernel, threads, ours):
                     yield kernel.name, rule["shared"], threads, blocks, ours.blocks
             first += length
-        for limit, *theirs in rule["classic"]:
+        # The driver's rule ignores `__block_size__`, and names blocks that it then refuses.
+        for limit, *theirs in [] if kernel.required_threads else rule["classic"]:
             try:
                 found = launch_configuration(
                     kernel, device=device, shared=shared, max_threads=limit or None
@@ -62,6 +70,37 @@ def every_size(first, last):
     return range(first, last + 1)
 
 
+def run_ends(first, last):
+    return {first, (first + last) // 2, last}
+
+
+def kernel_named(name, answers):
+    """With the driver's figures, and what the name says that the source asks for."""
+    asked = {word: int(number) for word, number in re.findall(r"([a-z]+)(\d+)", name)}
+    return Kernel(
+        name=name,
+        target="sm_90",
+        registers=answers["registers"],
+        shared_bytes=answers["shared_bytes"],
+        barriers=asked["barriers"],
+        max_threads=asked.get("bound"),
+        required_threads=(asked["required"], 1, 1) if "required" in asked else None,
+        cluster=(asked["cluster"], 1, 1) if "cluster" in asked else None,
+    )
+
+
+def test_equals_the_recorded_driver():
+    recorded = json.loads(gzip.decompress(RECORDED.read_bytes()))
+    assert len(recorded["kernels"]) >= 50
+    device = device_of(recorded["device"])
+    found = [
+        difference
+        for name, answers in recorded["kernels"].items()
+        for difference in differences(kernel_named(name, answers), device, answers, run_ends)
+    ]
+    assert found == []
+
+
 @pytest.mark.gpu
 def test_equals_the_driver_at_every_block_size(gpu):
     recorded = gpu.record()["kernels"]
@@ -82,7 +121,9 @@ def test_a_block_launches_if_and_only_if_we_count_one(gpu):
     wrong = []
     for kernel in kernels(gpu.cubin):
         edges = {kernel.max_threads or 1, *range(32, 1025, 32)}
-        for threads in sorted(edges | {edge + 1 for edge in edges}):
+        sizes = edges | {edge + 1 for edge in edges}
+        # With `__block_size__`, CUDA reads a block of 1 as "the size that is built in".
+        for threads in sorted(sizes - {1} if kernel.required_threads else sizes):
             status, _ = gpu.run(functions[kernel.name], threads, 8, 0, n=1, spare=0)
             if (status == 0) != (occupancy(kernel, threads, device=device).blocks > 0):
                 wrong.append((kernel.name, threads, status))
