@@ -14,11 +14,11 @@ import numpy as np
 from scipy.optimize import minimize
 
 import launchcfg
-from benchmarks.corpus import rules
+from benchmarks.corpus import first_guesses, rules
 from benchmarks.corpus.kernels import CorpusKernel
 from benchmarks.corpus.recording import Case, read_cases
 from benchmarks.corpus.scoring import GROUPS, group_of, summarise
-from launchcfg.sizing.constants import Constants, constants_of
+from launchcfg.sizing.constants import Constants
 from launchcfg.sizing.legality import Legality
 from launchcfg.sizing.options import Options
 from launchcfg.sizing.profile import profile_of
@@ -35,7 +35,6 @@ _PRIOR_WEIGHT = 2e-5
 _RANGES = {
     "dispatch_ns": (0.55, 0.65),
     "last_round": (0.05, 1),
-    "cached": (0.05, 1),
     "padding": (0.05, 1),
     "sharpness": (1.5, 12),
     "usual_size_bits": (7, 9),
@@ -125,7 +124,7 @@ def fit(launches: Launches, start: Constants, weights: np.ndarray) -> Constants:
     bounds = [(-3, 3)] * len(start)
     for name, limits in _RANGES.items():
         bounds[start._fields.index(name)] = tuple(np.log(np.divide(limits, getattr(start, name))))
-    options = {"maxiter": 60, "eps": 1e-4, "ftol": 1e-5}
+    options = {"maxiter": 120, "eps": 1e-4, "ftol": 1e-6}
     return constants(minimize(misfit, np.zeros(len(start)), bounds=bounds, options=options).x)
 
 
@@ -153,7 +152,7 @@ def main() -> None:
     parser.add_argument("--folds", type=int, default=0)
     args = parser.parse_args()
     cases = [case for case in read_cases() if not case.kernel.held_out]
-    launches, start = Launches(cases, rules.compiled), constants_of("nvidia")
+    launches, start = Launches(cases, rules.compiled), first_guesses.CONSTANTS
     fitted = fit(launches, start, np.ones(len(cases)))
     print({name: float(f"{value:.3g}") for name, value in fitted._asdict().items()})
     report("fitted", cases, launches.scores(fitted))

@@ -11,10 +11,10 @@ import argparse
 import numpy as np
 from scipy.optimize import minimize
 
-from benchmarks.corpus import rules
+from benchmarks.corpus import first_guesses, rules
 from benchmarks.corpus.fitting import Launches, ranker_for, report, stacked, write
 from benchmarks.corpus.recording import read_cases
-from launchcfg.sizing.constants import Typical, constants_of, typical_kernel
+from launchcfg.sizing.constants import Typical, constants_of
 from launchcfg.sizing.profile import profile_of
 from launchcfg.sizing.typical import typical_workload
 
@@ -27,7 +27,7 @@ def main() -> None:
     args = parser.parse_args()
     cases = [case for case in read_cases() if not case.kernel.held_out]
     launches = Launches(cases, rules.numbers_only)
-    constants, start = constants_of("nvidia"), typical_kernel()
+    constants, start = constants_of("nvidia"), first_guesses.TYPICAL
     legalities = {
         case.kernel: ranker_for(case, rules.numbers_only(case.kernel))[0] for case in cases
     }

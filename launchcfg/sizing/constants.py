@@ -15,31 +15,27 @@ class Constants(NamedTuple):
     ramp_ns: float
     atomic_ns: float
     slot_ns: float
-    idle_wave_slots: float
     line_ns: float
     load_sector_ns: float
     store_sector_ns: float
     byte_ns: float
     row_ns: float
     cache_bytes: float
-    cached: float
     turnover_ns: float
-    turnover_wave_ns: float
     dependent_ns: float
     wait_ns: float
     miss_ns: float
     barrier_ns: float
     barrier_wave_ns: float
     straggle: float
-    uneven_straggle: float
     last_round: float
     drain: float
     uneven_drain: float
     lockstep: float
-    queueing: float
     closing: float
     divergence: float
     padding: float
+    tile_edge: float
     odd_size: float
     caution: float
     usual_size_bits: float

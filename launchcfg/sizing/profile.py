@@ -37,6 +37,8 @@ class Profile(NamedTuple):
     uneven: float
     wave_length: float
     """Its longest side as a share of a wave: a compact wave's threads diverge less."""
+    tile_edges: float
+    """For a tile of several axes that is staged behind a barrier: its border over its area."""
     size_bits: float
     """The logarithm of its threads, to base 2."""
     odd: float
@@ -56,6 +58,7 @@ def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) ->
     spans = [part > 0 for part in inside]
     once = workload.thread.plus(workload.step, math.log2(threads))
     once = once.plus(workload.table, 1 / threads)
+    is_tiled = len(busy) > 1 and workload.element.barriers > 0
     return Profile(
         units=occupancy.units,
         simds=simds,
@@ -70,6 +73,7 @@ def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) ->
         atomics=workload.block_atomics + waves * workload.wave_atomics,
         uneven=workload.uneven,
         wave_length=max(wave) / occupancy.wave_size,
+        tile_edges=sum(1 / side for side in busy) if is_tiled else 0,
         size_bits=math.log2(threads),
         odd=not is_power_of_two(threads),
     )

@@ -48,25 +48,25 @@ def rates_of(block: Profile, c: Constants) -> Rates:
 
     traffic = block.traffic
     diverged = 1 + c.divergence * block.uneven * block.wave_length
+    halo = 1 + c.tile_edge * block.tile_edges
     slot_ns = c.slot_ns / block.simds
-    idle_slots = (block.waves - block.busy_waves) * c.idle_wave_slots
     return Rates(
         units=block.units,
         resident=block.resident,
         elements=block.elements,
         waves_per_simd=block.waves / block.simds,
-        life_once=c.turnover_ns + c.turnover_wave_ns * block.waves + life(block.once),
-        life_pass=life(block.each_pass),
+        life_once=c.turnover_ns + life(block.once),
+        life_pass=life(block.each_pass) * halo,
         life_missing=block.each_pass.waits * c.miss_ns,
-        unit_once=(block.waves * block.once.slots + idle_slots) * slot_ns,
-        unit_pass=block.busy_waves * block.each_pass.slots * slot_ns * diverged
+        unit_once=block.waves * block.once.slots * slot_ns,
+        unit_pass=block.busy_waves * block.each_pass.slots * slot_ns * diverged * halo
         + traffic.wave_lines * c.line_ns
         + traffic.load_sectors * c.load_sector_ns
         + traffic.store_sectors * c.store_sector_ns,
         memory_pass=(traffic.bytes_moved * c.byte_ns + traffic.rows * c.row_ns) / block.units,
         cache_share=traffic.bytes_moved / (c.cache_bytes * block.units),
         atomics=block.atomics * c.atomic_ns,
-        straggle=block.doublings * (c.straggle + c.uneven_straggle * block.uneven),
+        straggle=block.doublings * c.straggle * block.uneven,
         drain=c.drain + c.uneven_drain * block.uneven,
         odd_size=1 + c.odd_size * block.odd,
         unusual_size=c.caution * (block.size_bits - c.usual_size_bits) ** 2,
@@ -101,7 +101,7 @@ def time_ns(rates: Rates, c: Constants, blocks: float, covering: float, n: float
     # Waves are dealt whole to a unit's schedulers, and the busiest of those sets the pace.
     on_simd = on_unit * rates.waves_per_simd
     throughput *= 1 + (on_simd > 1) * (-on_simd % 1) / on_simd
-    memory = full_passes * rates.memory_pass * (missing + c.cached * (1 - missing))
+    memory = full_passes * rates.memory_pass
 
     power = c.sharpness
     limit: float = (
@@ -114,8 +114,6 @@ def time_ns(rates: Rates, c: Constants, blocks: float, covering: float, n: float
 
     # What nothing overlaps. Units run at unequal speeds, and the last round cannot even that out.
     exposed = life * rates.drain * fullness
-    # The first round's waves start together, and so queue for the same pipes.
-    exposed += c.queueing * life * throughput / (rounds * life + throughput)
     # With few blocks on a unit, one block's waiting is seldom hidden by another's work.
     exposed += c.lockstep * rounds * life / resident
     # The first round must be started, and the last round's atomics come all at once.

@@ -1,0 +1,51 @@
+"""Where the fits start: rough values set by judgement.
+
+Starting from the fitted table instead would make each refit depend on the one before, and would
+let a cross-validation fold see the kernels that it leaves out.
+"""
+
+from launchcfg.sizing.constants import Constants, Typical
+
+CONSTANTS = Constants(
+    launch_ns=900,
+    dispatch_ns=0.6,
+    ramp_ns=0.45,
+    atomic_ns=1.7,
+    slot_ns=0.57,
+    line_ns=0.4,
+    load_sector_ns=0.3,
+    store_sector_ns=0.4,
+    byte_ns=0.04,
+    row_ns=0.3,
+    cache_bytes=250000,
+    turnover_ns=170,
+    dependent_ns=1.5,
+    wait_ns=280,
+    miss_ns=330,
+    barrier_ns=15,
+    barrier_wave_ns=1.5,
+    straggle=0.05,
+    last_round=0.5,
+    drain=0.08,
+    uneven_drain=0.2,
+    lockstep=0.08,
+    closing=0.6,
+    divergence=0.08,
+    padding=0.7,
+    tile_edge=0.5,
+    odd_size=0.06,
+    caution=0.009,
+    usual_size_bits=8,
+    sharpness=8,
+)
+TYPICAL = Typical(
+    slots=20,
+    growth=1.8,
+    waits=0.5,
+    words=1.5,
+    column_share=0.1,
+    step_slots=8,
+    entry_slots=10,
+    entry_waits=1,
+    block_atomics=0.7,
+)
