@@ -36,6 +36,7 @@ CONSTANTS = Constants(
     odd_size=0.06,
     caution=0.009,
     usual_size_bits=8,
+    idle_caution=0.01,
     sharpness=8,
 )
 TYPICAL = Typical(

@@ -30,6 +30,8 @@ TABLE = Path(__file__).parents[2] / "occupancy_tables" / "cost.toml"
 # Launches predicted within about this share of the best count as if they might be chosen.
 _TEMPERATURE = 0.008
 _SHAPE_WEIGHT = 0.15
+# Rankings alone leave the scale free. Kernels with no loop, whose work is known, pin it down.
+_LEVEL_WEIGHT = 0.02
 _PRIOR_WEIGHT = 2e-5
 # Outside these a constant would lose its meaning. Dispatch can be read straight off the recording.
 _RANGES = {
@@ -88,10 +90,16 @@ class Launches:
         self.losses = np.array(losses)
         self.starts = np.array(starts)
         self.case_of = np.repeat(np.arange(len(cases)), np.diff([*starts, len(losses)]))
+        self.log_best_ns = np.log([1000 * case.best_us for case in cases])
+        traits = {key: traits_of(read(key)) for key in rankers}
+        loop_free = {key for key, each in traits.items() if each and not each.loops}
+        self.is_loop_free = np.array([case.kernel in loop_free for case in cases])
 
-    def predicted_losses(self, constants: Constants) -> np.ndarray:
+    def _predict(self, constants: Constants) -> tuple[np.ndarray, np.ndarray]:
+        """In logarithms: each launch's time over its case's best, and each case's best time."""
         logs = np.log(time_ns(rates_of(self.profiles, constants), constants, *self.counts))
-        return logs - np.minimum.reduceat(logs, self.starts)[self.case_of]
+        least = np.minimum.reduceat(logs, self.starts)
+        return logs - least[self.case_of], least
 
     def _mean_by_case(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         total = np.add.reduceat(weights, self.starts)
@@ -99,15 +107,17 @@ class Launches:
 
     def misfits(self, constants: Constants) -> np.ndarray:
         """For each case, the loss of the likely choice, and how unlike the two curves are."""
-        predicted = self.predicted_losses(constants)
+        predicted, least = self._predict(constants)
         regret = self._mean_by_case(self.losses, np.exp(-predicted / _TEMPERATURE))
         near_best = np.exp(-2 * self.losses)
         error = predicted - self.losses
-        error -= self._mean_by_case(error, near_best)[self.case_of]
-        return regret + _SHAPE_WEIGHT * self._mean_by_case(np.hypot(error, 0.02), near_best)
+        offset = self._mean_by_case(error, near_best)
+        shape = self._mean_by_case(np.hypot(error - offset[self.case_of], 0.02), near_best)
+        level = np.hypot(offset + least - self.log_best_ns, 0.1) * self.is_loop_free
+        return regret + _SHAPE_WEIGHT * shape + _LEVEL_WEIGHT * level
 
     def scores(self, constants: Constants) -> np.ndarray:
-        chosen = self.predicted_losses(constants) == 0
+        chosen = self._predict(constants)[0] == 0
         return np.exp(-self._mean_by_case(self.losses, chosen.astype(float)))
 
 

@@ -39,6 +39,7 @@ class Constants(NamedTuple):
     odd_size: float
     caution: float
     usual_size_bits: float
+    idle_caution: float
     sharpness: float
 
 

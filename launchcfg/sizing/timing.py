@@ -119,4 +119,5 @@ def time_ns(rates: Rates, c: Constants, blocks: float, covering: float, n: float
     # The first round must be started, and the last round's atomics come all at once.
     exposed += (c.ramp_ns + c.closing * rates.atomics) * fullness * blocks * resident / on_unit
     total: float = c.launch_ns + limit + exposed
-    return total * (rates.odd_size + rates.unusual_size * fullness)
+    idle = (blocks < units) * (1 - blocks / units)
+    return total * (rates.odd_size + rates.unusual_size * fullness + c.idle_caution * idle)
