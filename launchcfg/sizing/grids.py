@@ -8,7 +8,7 @@ from launchcfg.sizing.legality import Extents
 
 _NO_CAP = 2**64
 _PASSES = (2, 4, 8, 16)
-_DEVICE_FILLS = (0.5, 1, 2, 4, 8, 16)
+_DEVICE_FILLS = (0.25, 0.5, 1, 2, 4, 8, 16)
 
 
 class Thinning(NamedTuple):

@@ -106,21 +106,23 @@ def _find_loops(graph: Graph, flow: Flow) -> tuple[list[Loop], dict[int, int]]:
         length = sum(each.op is not Op.NOTHING for run in body for each in graph.runs[run])
         if condition.sources & values.ATOMIC_STATE and length <= _MAX_ATOMIC_LOOP_INSTRUCTIONS:
             continue
-        kind = _kind(condition.sources)
+        loads = any(each.op is Op.GLOBAL_LOAD for run in body for each in graph.runs[run])
+        kind = _kind(condition.sources, loads)
         trips = _trips(graph, flow, first, condition) if kind == "counted" else None
         loops.append(Loop(kind, Work(), innermost.get(first), trips, condition.constant))
         innermost.update(dict.fromkeys(body, len(loops) - 1))
     return loops, innermost
 
 
-def _kind(sources: int) -> LoopKind:
+def _kind(sources: int, loads_memory: bool) -> LoopKind:
     if sources & values.GRID_SIZE and sources & values.BLOCK_INDEX:
         return "grid_stride"
+    by_index: LoopKind = "window" if loads_memory and not sources & values.LOADED else "data"
     if sources & (values.GATHERED | values.LANE):
-        return "data"
+        return by_index
     if sources & values.THREAD_INDEX:
         steps_by_block = sources & values.BLOCK_SIZE and not sources & values.BLOCK_INDEX
-        return "block_stride" if steps_by_block else "data"
+        return "block_stride" if steps_by_block else by_index
     if sources & values.LOADED:
         return "data"
     return "block_steps" if sources & values.BLOCK_SIZE else "counted"

@@ -7,7 +7,7 @@ Padding and the slow paths of division and trigonometry are left out.
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-LoopKind = Literal["grid_stride", "block_stride", "block_steps", "data", "counted"]
+LoopKind = Literal["grid_stride", "block_stride", "block_steps", "window", "data", "counted"]
 Pattern = Literal["broadcast", "contiguous", "strided"]
 
 # Neighbouring threads this close share a 32-byte memory sector, or use adjacent ones.
@@ -51,7 +51,9 @@ class Loop(NamedTuple):
     - `block_stride`: a counter that starts at the thread index and steps by the block size, so
       that a block's threads share out a fixed amount of work.
     - `block_steps`: the block size alone, as in a tree reduction, a scan or a walk over tiles.
-    - `data`: loaded values, or values that differ between threads.
+    - `window`: the thread's index, in a loop that loads global memory: a walk over its neighbours
+      or its part of a row, which is about as long for every thread.
+    - `data`: loaded values, or computed ones that differ between threads.
     - `counted`: a constant or an argument.
     """
     body: Work

@@ -1,4 +1,4 @@
-// A second set of every kind, written before any time was recorded and kept for the final score.
+// A second set of every kind, in another style of indexing.
 #include <cuda_fp16.h>
 
 #define INDEX const int i = threadIdx.x + blockIdx.x * blockDim.x
