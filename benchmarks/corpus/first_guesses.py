@@ -29,6 +29,7 @@ CONSTANTS = Constants(
     drain=0.08,
     uneven_drain=0.2,
     lockstep=0.08,
+    stagger=0.03,
     closing=0.6,
     divergence=0.08,
     padding=0.7,

@@ -32,6 +32,7 @@ class Constants(NamedTuple):
     drain: float
     uneven_drain: float
     lockstep: float
+    stagger: float
     closing: float
     divergence: float
     padding: float

@@ -114,6 +114,8 @@ def time_ns(rates: Rates, c: Constants, blocks: float, covering: float, n: float
 
     # What nothing overlaps. Units run at unequal speeds, and the last round cannot even that out.
     exposed = life * rates.drain * fullness
+    # Blocks that loop drift apart, and the unit empties before the last of them ends.
+    exposed += c.stagger * (passes > 1) * fullness * throughput / rounds
     # With few blocks on a unit, one block's waiting is seldom hidden by another's work.
     exposed += c.lockstep * rounds * life / resident
     # The first round must be started, and the last round's atomics come all at once.

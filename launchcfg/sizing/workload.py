@@ -22,6 +22,8 @@ _TRANSCENDENTAL_SLOTS = 8
 _SHARED_SLOTS = 4
 _LOADS_IN_FLIGHT = 16
 _ATOMICS_A_REQUEST = 32
+# A flush spreads over many addresses, so a wave's share is one request, and requests overlap.
+_FLUSHED_AT_ONCE = 80
 # Nested constant loops can multiply up to anything, and past this no ranking changes.
 _MOST_RUNS = 1e6
 
@@ -76,8 +78,7 @@ def workload_of(traits: Traits) -> Workload:
         efforts[place] = efforts[place].plus(effort, runs)
         if index is not None and loops[index].kind == "data":
             uneven_slots += runs * effort.slots
-        # A flush spreads over many addresses, and a wave's share of it goes out as one request.
-        block_atomics += work.block_atomics * (runs / _ATOMICS_A_REQUEST if place == "table" else 1)
+        block_atomics += work.block_atomics * (runs / _FLUSHED_AT_ONCE if place == "table" else 1)
         wave_atomics += work.wave_atomics
     accesses: dict[Access, float] = defaultdict(float)
     for access in traits.accesses:

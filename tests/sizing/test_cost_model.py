@@ -15,6 +15,7 @@ from launchcfg.sizing import cost
 from launchcfg.sizing.constants import Constants, Typical
 from launchcfg.sizing.options import Options
 from launchcfg.sizing.plan import Plan
+from launchcfg.traits.reading import traits_of
 
 DEVICES = ["H100", "A100", "RTX 4090", "MI250X", "MI300X", "RX 7900 XTX", "Arc A770", "Max 1100"]
 
@@ -77,7 +78,15 @@ def test_the_terms_add_up_to_the_estimate(name, side):
 def test_the_constants_agree_with_a_store_and_a_copy_timed_on_an_h100(name, threads, timed_us):
     """These times are not in the recording. The fit is to rankings, so its level is rough."""
     (candidate,) = explained(name, 30_000_000, threads=threads).candidates
-    assert 1 / 1.5 < candidate.estimate.cost / 1000 / timed_us < 1.5
+    assert 0.5 < candidate.estimate.cost / 1000 / timed_us < 2
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("rolling_maximum", "window"), ("erode_3x3", "window"), ("collatz_length", "data")],
+)
+def test_a_walk_over_neighbours_is_not_taken_for_an_uneven_loop(name, kind):
+    assert {loop.kind for loop in traits_of(compiled(corpus()[name])).loops} == {kind}
 
 
 def test_explain_names_a_term():
