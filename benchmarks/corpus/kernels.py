@@ -86,7 +86,7 @@ class CorpusKernel:
         if "shared" in self.words:
             options["shared"] = self.shared_bytes
         if self.per_thread > 1:
-            options["per_thread"] = self.per_thread
+            options["per_thread"] = (self.per_thread,) * len(self.extent_names)
         if self.grid_stride:
             options["grid_stride"] = True
         if self.words.get("sizes") == "squares":

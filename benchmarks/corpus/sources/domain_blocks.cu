@@ -1,4 +1,4 @@
-// Held-out 1-D kernels with shared memory, shuffles or barriers, written without sight of the model.
+// 1-D kernels with shared memory, shuffles or barriers, written without sight of the model.
 #include <cooperative_groups.h>
 #include <cuda_fp16.h>
 
