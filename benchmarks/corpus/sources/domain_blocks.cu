@@ -1,4 +1,4 @@
-// 1-D kernels with shared memory, shuffles or barriers, written without sight of the model.
+// 1-D kernels with shared memory, shuffles or barriers.
 #include <cooperative_groups.h>
 #include <cuda_fp16.h>
 

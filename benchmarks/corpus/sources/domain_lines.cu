@@ -1,4 +1,4 @@
-// 1-D kernels whose threads work alone, written without sight of the model or of any time.
+// 1-D kernels whose threads work alone.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 

@@ -1,4 +1,4 @@
-// 2-D and 3-D kernels, written without sight of the model or of any time.
+// 2-D and 3-D kernels.
 #include <cuda_fp16.h>
 
 #define XY                                         \
