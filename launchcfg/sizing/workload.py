@@ -14,6 +14,7 @@ _LEAST_UNROLLED_TRIPS = 3
 _REMAINDER_TRIPS = 0.5
 _TABLE_ENTRIES = 256
 _HALO_TRIPS = 1.5
+_WAVE_REDUCTION_TRIPS = 5
 # Scheduler cycles that one wave's instruction takes in a narrower pipe. An SM has 128 FP32 lanes,
 # 64 for doubles, 16 for special functions and 32 for shared memory (CUDA programming guide,
 # "Arithmetic Instructions", compute capability 9.0).
@@ -104,7 +105,8 @@ def _place(traits: Traits, index: int, outer_place: str, outer_runs: float) -> t
     if loop.kind == "grid_stride":
         return "element", share
     if loop.kind == "block_stride" and outer_place != "table":
-        if any(each.loop == index and each.moves_with_block for each in traits.accesses):
+        within = {index, *(k for k, each in enumerate(traits.loops) if each.parent == index)}
+        if any(each.loop in within and each.moves_with_block for each in traits.accesses):
             # Not a table but the block's own tile, with a halo that takes one more short trip.
             return outer_place, outer_runs * _HALO_TRIPS * share
         entries = loop.bound if loop.bound and loop.bound > 1 else _TABLE_ENTRIES
@@ -121,6 +123,8 @@ def _place(traits: Traits, index: int, outer_place: str, outer_runs: float) -> t
         return outer_place, outer_runs
     if loop.trips:
         return outer_place, outer_runs * loop.trips
+    if loop.body.shuffles and not loop.body.global_loads:
+        return outer_place, outer_runs * _WAVE_REDUCTION_TRIPS
     if outer_place == "step" or (loop.parent is not None and outer_runs > _LEAST_UNROLLED_TRIPS):
         return outer_place, outer_runs * _LEAST_UNROLLED_TRIPS
     trips = max(_LOOP_TRIPS * share, _LEAST_UNROLLED_TRIPS) if share else _REMAINDER_TRIPS

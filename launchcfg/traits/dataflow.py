@@ -23,7 +23,7 @@ _HIDDEN_SIZES = ((range(12), values.GRID_SIZE), (range(12, 24), values.BLOCK_SIZ
 
 _ARITHMETIC: dict[Op, Callable[[Sequence[Value]], Value]] = {
     Op.ADD: added,
-    Op.MULTIPLY_ADD: lambda v: added((values.multiplied(v[0], v[1]), *v[2:])),
+    Op.MULTIPLY_ADD: lambda v: values.multiplied_and_added(v[0], v[1], v[2:]),
     Op.MULTIPLY_HIGH: values.quotient,
     Op.SHIFT_ADD: lambda v: added((values.shifted_left(v[0], v[1]), *v[2:])),
     Op.ADD_SHIFT: lambda v: values.shifted_left(added(v[:2]), v[2]),

@@ -33,6 +33,7 @@ _MAX_DEPTH_BITS = 0xFF
 _HUGE_ANGLES = (0x47CE4780, 0x48000000)
 _PACKED_BITS = 10
 _LANE_MASKS = (31, 63)
+_WAVE_MASKS = (-32, -64)
 
 
 class Value(NamedTuple):
@@ -99,6 +100,13 @@ def multiplied(a: Value, b: Value) -> Value:
     return Value(both.sources, x, y, z)
 
 
+def multiplied_and_added(a: Value, b: Value, addends: Sequence[Value]) -> Value:
+    # `index % warpSize` is compiled as a real division: index - 32 * (index / 32).
+    if b.constant in _WAVE_MASKS and len(addends) == 1 and addends[0].x == 1:
+        return addends[0]._replace(sources=LANE)
+    return added((multiplied(a, b), *addends))
+
+
 def quotient(operands: Sequence[Value]) -> Value:
     """The high word of a product, which is how compilers divide."""
     return _scaled(mixed(operands), 2**-16)
@@ -123,6 +131,9 @@ def masked(value: Value, mask: Value) -> Value:
         value = THREAD_VALUES[0]
     if mask.constant in _LANE_MASKS and value.x == 1:
         return value._replace(sources=LANE)
+    if mask.constant in _WAVE_MASKS and value.x == 1 and not value.sources & BLOCK_INDEX:
+        # A signed `thread % 32` is thread - (thread & -32).
+        return value._replace(sources=value.sources | LANE)
     return mixed((value, mask))
 
 
