@@ -158,7 +158,8 @@ def _opened(
     finally:
         # A missing device is the better explanation, since its remedy brings NumPy too.
         device = target.choose(*worker.devices())
-    worker.open(device)
+    # A compiler and a context each take 100 MB or so, which need not be held at once.
+    worker.open(device, on_first_use=not isinstance(kernel, Kernel) and bool(kernel.sources))
     return worker, device
 
 

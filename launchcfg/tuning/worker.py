@@ -86,11 +86,13 @@ class ProcessWorker(Worker):
         found: tuple[list[Device], dict[str, str]] = self._setting_up(self._receive)
         return found
 
-    def open(self, device: Device) -> None:
-        """This too goes on while the caller does other work."""
+    def open(self, device: Device, *, on_first_use: bool = False) -> None:
+        """This too goes on while the caller does other work, unless it is put off."""
         self._device = device
-        self._send("open", (device,))
-        self._is_opening = True
+        self._is_put_off = on_first_use
+        if not on_first_use:
+            self._send("open", (device,))
+            self._is_opening = True
 
     def assign(self, job: Job) -> None:
         self._job = job
@@ -109,6 +111,8 @@ class ProcessWorker(Worker):
             assert self._device.address is not None
             self._start([split_address(self._device.address)[0]])
             device_at(self._device.address, *self.devices())
+            self.open(self._device)
+        if self._is_put_off:
             self.open(self._device)
         if self._is_opening:
             self._setting_up(self._receive)
