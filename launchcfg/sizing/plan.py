@@ -29,6 +29,8 @@ class Plan:
         self.device = device
         self.options = options
         self._stages: dict[object, tuple[Legality, Ranker]] = {}
+        self._usual_rankers: dict[int, Ranker] = {}
+        """By dimensions, for an n with no extent of 1."""
 
     @cached_property
     def traits(self) -> Traits | None:
@@ -48,7 +50,11 @@ class Plan:
                 held.threads, blocks, held.shared_bytes, held.needs_shared_opt_in, self.device
             )
         sizes = extents(n, "n")
-        _, ranker = self._stage(len(sizes), self._flat_axes(sizes))
+        ranker = None if 1 in sizes else self._usual_rankers.get(len(sizes))
+        if ranker is None:
+            _, ranker = self._stage(len(sizes), self._flat_axes(sizes))
+            if 1 not in sizes:
+                self._usual_rankers[len(sizes)] = ranker
         return self._launch(*ranker.best(sizes), n)
 
     def ranked(self, n: Any) -> list[Candidate]:

@@ -201,6 +201,11 @@ class Ranker:
         if len(n) == 1 and n[0] and self._is_plain:
             return self._costs_in_line(entries, n[0])
         costs = []
+        if self._covers_simply and 0 < (elements := prod(n)) <= _MOST_ELEMENTS:
+            for block, _, rates in entries:
+                blocks = prod(map(divide_up, n, block.elements))
+                costs.append(time_ns(rates, self._constants, blocks, blocks, elements))
+            return costs
         for entry in entries:
             blocks, covering, elements = self.counts(entry.block, self._grid(entry, n), n)
             # With nothing to do, answer as for the least that there can be.
