@@ -15,6 +15,8 @@ _REMAINDER_TRIPS = 0.5
 _TABLE_ENTRIES = 256
 _HALO_TRIPS = 1.5
 _WAVE_REDUCTION_TRIPS = 5
+# Walks over sparse rows differ less in length than iterations that run until they converge.
+_UNEVEN_IF_LOADING = 0.3
 # Scheduler cycles that one wave's instruction takes in a narrower pipe. An SM has 128 FP32 lanes,
 # 64 for doubles, 16 for special functions and 32 for shared memory (CUDA programming guide,
 # "Arithmetic Instructions", compute capability 9.0).
@@ -78,7 +80,7 @@ def workload_of(traits: Traits) -> Workload:
         effort = _effort(work, traits.load_depth)
         efforts[place] = efforts[place].plus(effort, runs)
         if index is not None and loops[index].kind == "data":
-            uneven_slots += runs * effort.slots
+            uneven_slots += runs * effort.slots * (_UNEVEN_IF_LOADING if work.global_loads else 1)
         block_atomics += work.block_atomics * (runs / _FLUSHED_AT_ONCE if place == "table" else 1)
         wave_atomics += work.wave_atomics
     accesses: dict[Access, float] = defaultdict(float)
