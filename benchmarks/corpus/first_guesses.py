@@ -22,6 +22,7 @@ CONSTANTS = Constants(
     dependent_ns=1.5,
     wait_ns=280,
     miss_ns=330,
+    miss_straggle=0.1,
     barrier_ns=15,
     barrier_wave_ns=1.5,
     straggle=0.05,

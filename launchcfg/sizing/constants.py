@@ -25,6 +25,7 @@ class Constants(NamedTuple):
     dependent_ns: float
     wait_ns: float
     miss_ns: float
+    miss_straggle: float
     barrier_ns: float
     barrier_wave_ns: float
     straggle: float

@@ -57,7 +57,7 @@ def rates_of(block: Profile, c: Constants) -> Rates:
         waves_per_simd=block.waves / block.simds,
         life_once=c.turnover_ns + life(block.once),
         life_pass=life(block.each_pass) * halo,
-        life_missing=block.each_pass.waits * c.miss_ns,
+        life_missing=block.each_pass.waits * c.miss_ns * (1 + c.miss_straggle * block.doublings),
         unit_once=block.waves * block.once.slots * slot_ns,
         unit_pass=block.busy_waves * block.each_pass.slots * slot_ns * diverged * halo
         + traffic.wave_lines * c.line_ns
