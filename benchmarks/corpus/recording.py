@@ -48,12 +48,6 @@ def _rows(path: Path) -> list[dict[str, Any]]:
 
 @functools.cache
 def read_cases(path: Path = RECORDING) -> tuple[Case, ...]:
-    if not path.exists():
-        raise SystemExit(
-            f"There is no {path.name}. Make it on an H100 or H200:\n"
-            "  python -m benchmarks.corpus.recorder raw.jsonl\n"
-            "  python -m benchmarks.corpus.recording raw.jsonl"
-        )
     return tuple(
         Case(
             corpus()[row["kernel"]],

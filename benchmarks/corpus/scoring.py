@@ -96,6 +96,15 @@ def table(group: str, cases: Sequence[Case]) -> dict[str, Summary]:
     }
 
 
+def markdown(group: str, cases: Sequence[Case], rows: dict[str, Summary]) -> str:
+    kernels = len({case.kernel.name for case in cases})
+    lines = [f"| {group}: {kernels} kernels, {len(cases)} cases | Score | 0.9 or more | Worst |"]
+    lines.append("|---|---|---|---|")
+    for name, row in rows.items():
+        lines.append(f"| {name} | {row.score:.3f} | {row.good_share:.0%} | {row.worst:.2f} |")
+    return "\n".join(lines)
+
+
 def _print_worst(cases: Sequence[Case], rule: Rule, count: int) -> None:
     for case in sorted(cases, key=lambda each: score(each, rule))[:count]:
         best = min(case.times_us, key=case.times_us.__getitem__)
@@ -120,12 +129,7 @@ def main() -> None:
         rows = table(group, cases)
         if own:
             rows[args.rule] = summarise(score(case, own) for case in cases)
-        kernels = len({case.kernel.name for case in cases})
-        print(f"| {group}: {kernels} kernels, {len(cases)} cases | Score | 0.9 or more | Worst |")
-        print("|---|---|---|---|")
-        for name, row in rows.items():
-            print(f"| {name} | {row.score:.3f} | {row.good_share:.0%} | {row.worst:.2f} |")
-        print()
+        print(markdown(group, cases, rows), end="\n\n")
         _print_worst(cases, own or rules.suggested, args.worst)
 
 

@@ -49,7 +49,6 @@ def test_the_browser_notices_requests_and_errors(browser, tmp_path):
         assert any(fault in complaint for complaint in complaints)
 
 
-@pytest.mark.skipif(not RECORDINGS, reason="examples/results/ has no sweep from a GPU")
 def test_the_recordings_are_of_a_gpu_in_one_and_two_dimensions():
     sweeps = [Sweep.load(path) for path in RECORDINGS]
     assert {isinstance(each.n, int) for each in sweeps} == {True, False}

@@ -1,0 +1,71 @@
+"""The manual's examples that need no GPU run as they are written, and its links lead somewhere."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.command_line import launchcfg
+from tests.support.oracles import ROOT, missing, need_module
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language, keep):
+    return [
+        pytest.param(text, id=page.stem)
+        for page in PAGES
+        for text in re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
+        if keep(text)
+    ]
+
+
+@pytest.fixture(autouse=True)
+def clone(tmp_path, monkeypatch):
+    for folder in ("examples", "tests"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+# A block that imports nothing is a fragment of the reader's own program.
+@pytest.mark.parametrize("program", blocks("python", lambda text: "from launchcfg import" in text))
+def test_a_python_example_runs(program):
+    if "sweep(" in program:
+        need_module("pyopencl")
+    if ".cu" in program.replace(".cubin", ""):
+        need_module("cuda.bindings")
+    subprocess.run([sys.executable, "-W", "error::UserWarning", "-c", program], check=True)
+
+
+@pytest.mark.parametrize("transcript", blocks("console", lambda text: True))
+def test_a_command_prints_what_is_shown(transcript):
+    command, _, shown = transcript.partition("\n")
+    assert launchcfg(*shlex.split(command)[2:]).out == shown
+
+
+@pytest.mark.parametrize("script", blocks("sh", lambda text: text.startswith("launchcfg ")))
+def test_shell_examples_succeed(script):
+    need_module("pyopencl")
+    for line in script.replace("\\\n", "").splitlines():
+        _, command, file, *flags = shlex.split(line)
+        if command == "sweep" and not file.endswith(".cl"):
+            continue
+        outcome = launchcfg(command, file, *flags)
+        if outcome.status == 3:
+            missing(f"what `{line}` needs")
+        assert outcome.status == 0, outcome.err
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8")):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
+            anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert anchor in anchors, link
