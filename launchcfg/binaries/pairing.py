@@ -18,10 +18,6 @@ class Pairing(Generic[_Waiter, _Answer]):
         self._pairs: list[tuple[_Waiter, _Answer]] = []
         self._tangle_starts: list[int] = []
 
-    @property
-    def is_waiting(self) -> bool:
-        return bool(self._waiting)
-
     def wait(self, waiter: _Waiter) -> None:
         self._waiting.append((waiter, len(self._pairs)))
 

@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     kernel, device, reason = _kernel_and_device(args)
     rows = [
         (size, occupancy(kernel, size, device=device, shared=shared))
-        for size in sizes or _table_sizes(kernel, device)
+        for size in sizes or table_sizes(kernel, device)
     ]
     classic = _classic(kernel, device, shared)
     best = max((row for _, row in rows), key=lambda row: (row.fraction, row.threads))
@@ -87,7 +87,7 @@ def _kernel_and_device(args: argparse.Namespace) -> tuple[Kernel, Device, str]:
     return dataclasses.replace(kernel, **typed), device, reason
 
 
-def _table_sizes(kernel: Kernel, device: Device) -> list[BlockSize]:
+def table_sizes(kernel: Kernel, device: Device) -> list[BlockSize]:
     if kernel.required_threads is not None:
         return [kernel.required_threads]
     limit = min(

@@ -182,7 +182,7 @@ def _profile(args: argparse.Namespace, file: str) -> tuple[Profile, str]:
     """The file's kernel on the device, and that as terminal text."""
     from launchcfg.api.questions import occupancy
     from launchcfg.cli.choosing import loaded_kernel, named_device, with_device
-    from launchcfg.cli.occupancy_command import _table_sizes
+    from launchcfg.cli.occupancy_command import table_sizes
 
     shared, marked = flags.parse_shared(args.shared), flags.parse_sizes(args.threads)
     named = named_device(args)
@@ -192,7 +192,7 @@ def _profile(args: argparse.Namespace, file: str) -> tuple[Profile, str]:
         raise InputError(f"{device.name} has no occupancy model: name a GPU with -d")
     rows = [
         (size, occupancy(kernel, size, device=device, shared=shared))
-        for size in dict.fromkeys([*_table_sizes(kernel, device), *(marked or ())])
+        for size in dict.fromkeys([*table_sizes(kernel, device), *(marked or ())])
     ]
     rows.sort(key=lambda row: row[1].threads)
     eligible = [row for size, row in rows if marked is None or size in marked]

@@ -76,11 +76,6 @@ class Compiled:
     """For `Kernel.notes`: why the figures may differ from the vendor's compiler's."""
 
 
-def compile_source(source: Source, device: Device) -> bytes:
-    """A cubin, hsaco or zebin of every kernel in the source."""
-    return compile_with_notes(source, device).binary
-
-
 def can_compile(source: Source, device: Device) -> bool:
     """Whether the device takes this language at all, given the right compiler."""
     return why_not_compilable(source, device) is None

@@ -8,10 +8,6 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 LoopKind = Literal["grid_stride", "block_stride", "block_steps", "window", "data", "counted"]
-Pattern = Literal["broadcast", "contiguous", "strided"]
-
-# Neighbouring threads this close share a 32-byte memory sector, or use adjacent ones.
-_CONTIGUOUS_BYTES = 32
 
 
 class Work(NamedTuple):
@@ -80,13 +76,6 @@ class Access(NamedTuple):
     """The index in `Traits.loops` of the innermost loop around it."""
     moves_with_block: bool = True
     """False if every block goes to the same place: a table, or a running total."""
-
-    def along(self, axis: int) -> Pattern:
-        """How neighbouring threads along an axis (0 for x) lie in memory."""
-        stride = self.stride_bytes[axis]
-        if stride == 0:
-            return "broadcast"
-        return "contiguous" if stride <= _CONTIGUOUS_BYTES else "strided"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,11 +11,12 @@ from launchcfg.binaries.names import demangle
 from launchcfg.binaries.reading import read_contents
 from launchcfg.catalog.finding import find_device
 from launchcfg.compilers import amd, intel, nvidia, toolkits
-from launchcfg.compilers.compiling import compile_source, compile_with_notes, with_instance
+from launchcfg.compilers.compiling import compile_with_notes, with_instance
 from launchcfg.compilers.job import laid_out
 from launchcfg.model.code import Source
 from launchcfg.model.errors import DeviceUnavailableError, InputError
 from tests.support.amd import ROCM
+from tests.support.compiled_binary import compile_source
 from tests.support.oracles import ROOT, missing, need_path, need_program
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the compilers are Linux's")
