@@ -18,11 +18,12 @@ def cached_module(region: Region) -> Region | None:
     return region.part(found.start(), len(region.data) - found.start(), "the cached module")
 
 
-def with_last_byte(module: elf.Elf, region: Region) -> Region:
-    """CuPy takes NVRTC's cubin for a C string, and strips its closing zero.
+def with_last_byte(module: elf.Elf, region: Region) -> Region | None:
+    """The cubin made whole, or `None` if its last byte is not what is missing.
 
+    CuPy takes NVRTC's cubin for a C string, and strips its closing zero.
     That is the top byte of the last program header's alignment, so nothing is guessed.
     """
     if module.segment_table_end == len(region.data) + 1:
         return region_of_bytes(bytes(region.data) + b"\0")
-    return region
+    return None

@@ -262,8 +262,8 @@ class _Walk:
     def _elf(self, region: Region, place: Place) -> None:
         module = elf.Elf(region.data)
         if module.machine == cubin.MACHINE:
-            region = cupy_cache.with_last_byte(module, region)
-            module = elf.Elf(region.data)
+            if mended := cupy_cache.with_last_byte(module, region):
+                region, module = mended, elf.Elf(mended.data)
             target = cubin.cubin_target(module)
             self._module("cubin", cubin.read_cubin, module, target, region, place)
         elif module.machine == hsaco.MACHINE:
