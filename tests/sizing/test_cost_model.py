@@ -15,6 +15,7 @@ from launchcfg.sizing import cost
 from launchcfg.sizing.constants import Constants, Typical
 from launchcfg.sizing.options import Options
 from launchcfg.sizing.plan import Plan
+from launchcfg.sizing.workload import Effort, workload_of
 from launchcfg.traits.reading import traits_of
 
 DEVICES = ["H100", "A100", "RTX 4090", "MI250X", "MI300X", "RX 7900 XTX", "Arc A770", "Max 1100"]
@@ -87,6 +88,25 @@ def test_the_constants_agree_with_a_store_and_a_copy_timed_on_an_h100(name, thre
 )
 def test_a_walk_over_neighbours_is_not_taken_for_an_uneven_loop(name, kind):
     assert {loop.kind for loop in traits_of(compiled(corpus()[name])).loops} == {kind}
+
+
+def workload(name):
+    return workload_of(traits_of(compiled(corpus()[name])))
+
+
+def test_a_lane_test_written_with_warp_size_picks_a_thread_of_each_wave():
+    found = workload("cosine_similarity_sums")
+    assert (found.wave_atomics, found.block_atomics) == (3, 0)
+
+
+def test_a_shuffle_loop_runs_once_for_each_halving_of_a_wave():
+    traits = traits_of(compiled(corpus()["filtered_revenue"]))
+    trip = sum(loop.body.instructions for loop in traits.loops if loop.body.shuffles)
+    assert workload_of(traits).thread.slots == traits.outside_loops.instructions + 5 * trip
+
+
+def test_a_tile_filled_by_two_nested_loops_is_no_table():
+    assert workload("harris_response_tile").table == Effort()
 
 
 def test_explain_names_a_term():
