@@ -29,6 +29,6 @@ def refuse_known_foreign(start: bytes) -> None:
 
 def unrecognised(start: bytes) -> NoGpuCodeError:
     return NoGpuCodeError(
-        "not a GPU binary, a program or library that holds one, PTX, SPIR-V or kernel source (it "
-        f"begins {repr(start[:16])[1:]})"
+        "not a GPU binary, a program or library that holds one, PTX, SPIR-V, kernel source or a "
+        f"build log with resource figures (it begins {repr(start[:16])[1:]})"
     )

@@ -24,7 +24,7 @@ from launchcfg.binaries.compression import Expander
 from launchcfg.binaries.contents import Contents, Place
 from launchcfg.binaries.foreign import refuse_known_foreign, unrecognised
 from launchcfg.binaries.region import NoGpuCodeError, Region, region_of_bytes, region_of_file
-from launchcfg.binaries.text import decode_text
+from launchcfg.binaries.text import decode_text, text_bytes
 from launchcfg.binaries.triton_cache import with_triton_settings
 from launchcfg.model.code import Image, ImageFormat, Source
 from launchcfg.model.errors import InputError
@@ -35,6 +35,8 @@ Filter = Callable[[str], bool]
 
 # The deepest real case is 4: an archive, an object, a compressed bundle and the bundle in it.
 MAX_NESTING = 8
+MAX_TEXT_BYTES = 256 << 20
+_SNIFFED_BYTES = 4096
 
 # A folder can hold gigabytes in files that are each small.
 _MAPPED_IN_FOLDERS_FROM_BYTES = 256 << 10
@@ -182,28 +184,34 @@ class _Walk:
         self._expander = Expander(len(region.data))
         if self._binary(region, place):
             return
-        text = decode_text(region.data)
-        if text is None:
+        if len(region.data) > MAX_TEXT_BYTES:
+            raise InputError(
+                f"it is no GPU binary, and its {len(region.data):,} bytes are over the limit of "
+                f"{MAX_TEXT_BYTES >> 20} MiB for text"
+            )
+        if not self._text(text_bytes(region.data), place):
             raise unrecognised(bytes(region.data[:16]))
-        self._text(text, place)
 
-    def _text(self, text: str, place: Place) -> None:
-        """The one place where a named file's text is told apart."""
-        if not text.strip():
+    def _text(self, text: bytes, place: Place) -> bool:
+        """Read source, PTX or a build log. False if the text is none of them."""
+        if text.isspace():
             raise InputError("empty (only white space)")
+        if not text or b"\0" in text[:_SNIFFED_BYTES]:
+            # No compiler takes NULs, but PowerShell leaves them in a log that it appends to.
+            return self._log(text, place)
         source = sources.ptx_file(text, place.path) or sources.source_by_extension(text, place.path)
         # Logs quote source lines, so they must be recognised before the guess by content.
         if source is None and self._log(text, place):
-            return
+            return True
         source = source or sources.source_by_content(text, place.path)
-        if source is None:
-            raise unrecognised(text[:16].encode())
-        self._add_source(source, place)
+        if source is not None:
+            self._add_source(source, place)
+        return source is not None
 
-    def _log(self, text: str, place: Place) -> bool:
+    def _log(self, text: bytes, place: Place) -> bool:
         from launchcfg.binaries.build_log import read_build_log
 
-        findings = read_build_log(text)
+        findings = read_build_log(decode_text(text))
         if findings is None:
             return False
         for number, problem in findings.problems:

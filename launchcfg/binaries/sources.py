@@ -16,34 +16,35 @@ _EXTENSIONS: dict[str, Language] = {
     ".cuh": "cuda",
     ".hip": "hip",
 }
-_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
-_HIP_SIGN = r"\bhip/hip_\w+\.h\b|\bhip(?:Thread|Block)Idx_[xyz]\b|\b__builtin_amdgcn_"
+_COMMENT = rb"//[^\n]*|/\*.*?(?:\*/|\Z)"
+_HIP_SIGN = rb"\bhip/hip_\w+\.h\b|\bhip(?:Thread|Block)Idx_[xyz]\b|\b__builtin_amdgcn_"
 
 _SPIRV_HEADER_WORDS = 5
 _OP_ENTRY_POINT, _OP_FUNCTION_END = 15, 56
 _KERNEL_MODEL = 6
 
 
-def _ptx_source(text: str, path: str | None) -> Source | None:
+def _ptx_source(text: bytes, path: str | None) -> Source | None:
     """PTX must open with `.version` and `.target`, which tells it from a log that quotes some."""
+    gap = rb"(?:\s++|(?>%b))*+" % _COMMENT
     start = re.match(
-        rf"(?:\s++|(?>{_COMMENT}))*+\.version\s++[\d.]++(?:\s++|(?>{_COMMENT}))*+"
-        r"\.target\s[^\n]{0,80}?\b(?:sm|compute)_(\d{2,3}[af]?)\b",
+        rb"%b\.version\s++[\d.]++%b" % (gap, gap)
+        + rb"\.target\s[^\n]{0,80}?\b(?:sm|compute)_(\d{2,3}[af]?)\b",
         text,
         re.DOTALL,
     )
     if start is None:
         return None
-    return Source(language="ptx", content=text.encode(), path=path, target=f"sm_{start[1]}")
+    return Source(language="ptx", content=text, path=path, target=f"sm_{start[1].decode()}")
 
 
-def ptx_file(text: str, path: str | None) -> Source | None:
+def ptx_file(text: bytes, path: str | None) -> Source | None:
     """PTX on its own, which unlike a fatbin's has no stored length to show that it is whole."""
     source = _ptx_source(text, path)
     if source is None:
         return None
-    code = re.sub(rf'"[^"\n]*+"|{_COMMENT}', " ", text, flags=re.DOTALL)
-    if code.count("{") != code.count("}"):
+    code = re.sub(rb'"[^"\n]*+"|' + _COMMENT, b" ", text, flags=re.DOTALL)
+    if code.count(b"{") != code.count(b"}"):
         raise InputError("truncated or corrupt: the PTX stops in mid-function")
     if not entry_names(source):
         raise InputError("PTX that defines no kernel (no .entry)")
@@ -51,33 +52,33 @@ def ptx_file(text: str, path: str | None) -> Source | None:
 
 
 def embedded_ptx(data: memoryview) -> Source:
-    source = _ptx_source(str(data, "utf-8", "replace").rstrip("\0"), None)
+    source = _ptx_source(bytes(data).rstrip(b"\0"), None)
     if source is None:
         raise InputError("corrupt: listed as PTX, which it is not")
     return source
 
 
-def source_by_extension(text: str, path: str | None) -> Source | None:
+def source_by_extension(text: bytes, path: str | None) -> Source | None:
     language = _EXTENSIONS.get(os.path.splitext(path or "")[1].lower())
     if language is None:
         return None
-    if language == "cuda" and re.search(_HIP_SIGN, text) and "__CUDACC__" not in text:
+    if language == "cuda" and re.search(_HIP_SIGN, text) and b"__CUDACC__" not in text:
         language = "hip"  # Ported projects keep their .cu names.
-    return Source(language=language, content=text.encode(), path=path)
+    return Source(language=language, content=text, path=path)
 
 
-def source_by_content(text: str, path: str | None) -> Source | None:
-    if "{" not in text or ("global" not in text and "kernel" not in text):
+def source_by_content(text: bytes, path: str | None) -> Source | None:
+    if b"{" not in text or (b"global" not in text and b"kernel" not in text):
         return None
-    code = re.sub(_COMMENT, " ", text, flags=re.DOTALL)
+    code = re.sub(_COMMENT, b" ", text, flags=re.DOTALL)
     language: Language
-    if re.search(r"\b__global__\b|__attribute__\s*+\(\(\s*+global\b", code):
+    if re.search(rb"\b__global__\b|__attribute__\s*+\(\(\s*+global\b", code):
         language = "hip" if re.search(_HIP_SIGN, code) else "cuda"
-    elif re.search(r"\b(?:__)?kernel\s++(?:void\s++\w++\s*+\(|(?:void\s++)?__attribute__)", code):
+    elif re.search(rb"\b(?:__)?kernel\s++(?:void\s++\w++\s*+\(|(?:void\s++)?__attribute__)", code):
         language = "opencl"
     else:
         return None
-    return Source(language=language, content=text.encode(), path=path)
+    return Source(language=language, content=text, path=path)
 
 
 def spirv_source(data: memoryview, path: str | None) -> Source:
@@ -93,7 +94,7 @@ def entry_names(source: Source) -> list[str] | None:
         return _spirv_entry_names(source.content)
     if source.language != "ptx":
         return None
-    code = re.sub(_COMMENT.encode(), b" ", source.content, flags=re.DOTALL)
+    code = re.sub(_COMMENT, b" ", source.content, flags=re.DOTALL)
     # A declaration ends in `;` where a definition has its body.
     entries = re.findall(rb"\.entry\s++([\w$%]++)[^;{]*+(.?)", code)
     return list(dict.fromkeys(name.decode() for name, end in entries if end == b"{"))

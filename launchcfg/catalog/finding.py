@@ -58,11 +58,6 @@ def known_products() -> list[Device]:
     return [_product_device(product, tables) for product in listed.values()]
 
 
-def known_architectures() -> list[Device]:
-    tables = _listed_tables()
-    return [_stand_in(family, tables) for family in _all_families(tables)]
-
-
 def _listed_tables() -> tuple[UserTable, ...]:
     listing = os.environ.get(FILES_VARIABLE)
     if not listing:

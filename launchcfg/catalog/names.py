@@ -31,7 +31,7 @@ _DETAILS = (
 
 
 def squeeze(text: str) -> str:
-    """Drop case, punctuation and makers' names. Line ends stay, so whole tables can be squeezed."""
+    """Drop case, punctuation and makers' names."""
     text = text.lower().replace("(r)", "").replace("(tm)", "").translate(_SEPARATORS)
     for word in _FILLER_WORDS:
         text = text.replace(word, "")

@@ -1,13 +1,14 @@
 """Devices from a user's own TOML file, which has the shape of the shipped tables."""
 
-import codecs
 import os
+import re
 import stat
 from dataclasses import Field, fields
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+from launchcfg.binaries.text import text_bytes
 from launchcfg.catalog.architectures import ROW_TYPES
 from launchcfg.catalog.names import split_target, squeeze, vendor_of_target
 from launchcfg.catalog.tables import (
@@ -29,6 +30,10 @@ _LARGEST_BLOCK = 8192
 _SECTIONS = ("version", "sources", "architectures", "products")
 _PRODUCT_KEYS = ("target", "units", "aliases", "source")
 _DESCRIPTIVE_KEYS = ("like", "aliases", "source", "disputed")
+# A dotted key of over 32 parts. The format needs 4, and tomllib takes quadratic time over them.
+_ENDLESS_KEY = re.compile(
+    r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}"""
+)
 
 
 def read_user_table(path: str, earlier: tuple[UserTable, ...]) -> UserTable:
@@ -52,13 +57,15 @@ def read_user_table(path: str, earlier: tuple[UserTable, ...]) -> UserTable:
 
 @lru_cache(maxsize=32)
 def _parse(content: bytes, earlier: tuple[UserTable, ...]) -> UserTable:
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    content = text_bytes(content)
     try:
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
+        text = content.decode()
     except UnicodeDecodeError:
-        text = content.decode("cp1252", "replace")
+        text = content.decode("cp1252", "replace")  # Version 1 of the format allows it in names.
+    if _ENDLESS_KEY.search(text):
+        raise InputError("it is nested too deeply")
     try:
-        document = parse_toml(text.replace("\r\n", "\n").replace("\r", "\n"))
+        document = parse_toml(text)
     except ValueError as error:
         raise InputError(f"it is not valid TOML: {error}") from None
 

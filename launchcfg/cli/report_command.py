@@ -120,7 +120,7 @@ def _is_result(args: argparse.Namespace, file: str) -> bool:
             start = opened.read(_SNIFFED_BYTES)
     except OSError:
         return True
-    return not start or (decode_text(memoryview(start)) or "").lstrip().startswith("{")
+    return not start or decode_text(start).lstrip().startswith("{")
 
 
 def _binary_flags(args: argparse.Namespace) -> list[str]:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+from launchcfg.binaries.text import text_bytes
 from launchcfg.compilers import amd, intel, nvidia
-from launchcfg.compilers.job import Compiler, CompilerFailedError, label_of, laid_out, plain_text
+from launchcfg.compilers.job import Compiler, CompilerFailedError, label_of, laid_out
 from launchcfg.model.code import Language, Source
 from launchcfg.model.device import Device, Vendor
 from launchcfg.model.errors import DeviceUnavailableError, InputError
@@ -89,7 +90,7 @@ def with_instance(source: Source, name: str | None) -> Source:
     if source.language not in ("cuda", "hip") or not name or not _TEMPLATE_ID.fullmatch(name):
         return source
     reference = f'\n#line 1 "the kernel name"\n__device__ auto launchcfg_instance = &{name};\n'
-    return replace(source, content=plain_text(source.content) + b"\n" + reference.encode())
+    return replace(source, content=text_bytes(source.content) + b"\n" + reference.encode())
 
 
 def compile_with_notes(
@@ -134,7 +135,7 @@ def _ptx_runs_on(number: int, suffix: str, device_number: int) -> bool:
 
 
 def _ptx_directive(source: Source, name: str) -> str | None:
-    match = re.search(rf"^[ \t]*\.{name}\s+([\w.]+)".encode(), plain_text(source.content), re.M)
+    match = re.search(rf"^[ \t]*\.{name}\s+([\w.]+)".encode(), text_bytes(source.content), re.M)
     return match[1].decode() if match else None
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from launchcfg.binaries.text import decode_text
+from launchcfg.binaries.text import text_bytes
 from launchcfg.compilers.flags import Flags, directive_for, parse_flags
 from launchcfg.model.code import Source
 from launchcfg.model.errors import DeviceUnavailableError, InputError
@@ -137,22 +137,17 @@ def laid_out(source: Source, target: str, timeout_seconds: float) -> Iterator[Jo
         yield Job(source, target, folder, file, flags, timeout_seconds)
 
 
-def plain_text(content: bytes) -> bytes:
-    """Text as compilers want it: UTF-8 with no byte-order mark or closing NUL."""
-    return (decode_text(memoryview(content)) or "").encode()
-
-
 def _prepared_content(source: Source, flags: Flags) -> bytes:
     """What a compiler is given: the source, with its own name and line numbers for messages."""
     if source.language == "spirv":
         return source.content
     if source.language == "ptx":
-        return plain_text(source.content)
+        return text_bytes(source.content)
     lines = [directive_for(word) for word in flags.macros if not _SETTING.fullmatch(word)]
     lines += [f'#include "{file}"\n' for file in flags.first_files]
     label = re.sub(r'["\\\x00-\x1f]', "_", label_of(source))
     lines.append(f'#line 1 "{label}"\n')
-    return "".join(lines).encode(errors="replace") + plain_text(source.content) + b"\n"
+    return "".join(lines).encode(errors="replace") + text_bytes(source.content) + b"\n"
 
 
 def _kill_with_children(process: "subprocess.Popen[bytes]") -> None:

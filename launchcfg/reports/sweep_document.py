@@ -9,7 +9,6 @@ import typing
 from functools import cache
 from typing import Any, Literal
 
-from launchcfg.binaries.text import decode_text
 from launchcfg.catalog.finding import device_for_target
 from launchcfg.model.device import Architecture, Device
 from launchcfg.model.errors import InputError
@@ -51,7 +50,7 @@ def load_result(path: str | os.PathLike[str]) -> Result:
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{name} is over {MAX_FILE_BYTES >> 20} MiB, so it is no sweep result")
     try:
-        fields = json.loads(decode_text(memoryview(data)) or "")
+        fields = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is damaged, or is no sweep result: {error}") from None
     if not isinstance(fields, dict) or fields.get("format") != _FORMAT:

@@ -6,6 +6,7 @@ from launchcfg import InputError, PortableKernel, load
 from launchcfg.binaries.reading import read_contents
 from launchcfg.binaries.sources import entry_names
 from tests.support.fixtures import EXAMPLES, FIXTURES
+from tests.support.oracles import need_module, need_program
 
 PTX = FIXTURES / "nvidia" / "vcopy.ptx"
 TEXTS = {
@@ -21,7 +22,6 @@ SAVED_AS = {
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 BE": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
-    "UTF-16, no BOM": lambda text: text.encode("utf-16-le"),
     "UTF-32": lambda text: text.encode("utf-32"),
     "C string": lambda text: text.encode() + b"\0",
 }
@@ -40,8 +40,28 @@ def test_text_is_told_by_content_however_it_was_saved(language, saved_as):
     assert (source.language, source.content) == (language, text.encode())
 
 
-def test_a_latin_1_comment_does_no_harm():
-    assert only_source(b"// Andr\xe9\n" + TEXTS["cuda"].read_bytes()).language == "cuda"
+def test_utf_16_with_no_mark_is_not_taken_for_source(tmp_path):
+    (tmp_path / "k.cu").write_bytes(TEXTS["cuda"].read_text().encode("utf-16-le"))
+    with pytest.raises(InputError, match="not a GPU binary"):
+        load(tmp_path / "k.cu")
+
+
+@pytest.mark.parametrize("device", ["gfx90a", "opencl:0"])
+@pytest.mark.parametrize(("encoding", "size"), [("latin-1", 2), ("utf-8-sig", 3), ("utf-16", 3)])
+def test_a_string_literal_keeps_its_bytes(device, encoding, size):
+    need_program("clang")
+    need_module("pyopencl")
+    bound = '__attribute__((reqd_work_group_size(sizeof("\xe9"), 1, 1)))'
+    text = f"{bound} kernel void k(global int* a) {{ *a = 0; }}"
+    assert load(text.encode(encoding), device=device).required_threads == (size, 1, 1)
+
+
+@pytest.mark.parametrize("device", ["gfx90a", "opencl:0"])
+def test_a_compile_error_on_a_latin_1_line_is_shown(device):
+    need_program("clang")
+    need_module("pyopencl")
+    with pytest.raises(InputError, match="nowhere"):
+        load(b"#error nowhere Andr\xe9\nkernel void k() {}", device=device)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@ import pickle
 import pytest
 
 from launchcfg import InputError, get_device, known_devices
-from launchcfg.catalog.finding import device_for_target, known_architectures
+from launchcfg.catalog.finding import device_for_target
+from tests.support.architectures import known_architectures
 
 
 @pytest.mark.parametrize(

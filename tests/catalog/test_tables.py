@@ -26,7 +26,7 @@ def test_architecture_rows_hold_only_known_keys(vendor):
         assert family.row.get("disputed", {}).keys() <= figures, family.target
 
 
-def test_reading_by_lines_gives_the_whole_table(vendor):
+def test_reading_by_rows_gives_the_whole_table(vendor):
     rows = tomllib.loads(table_text(f"{vendor}_products.toml"))["products"]
     assert {each.name: each.units for each in products(vendor)} == {
         name: row["units"] for name, row in rows.items()

@@ -31,6 +31,12 @@ def test_one_device_however_it_was_saved(write, encoding, line_end):
     assert device.architecture == get_device("MI300X").architecture
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_a_name_keeps_its_accents(write, encoding):
+    name = "Carte g\xe9n\xe9rale"
+    assert get_device(write(ONE.replace("Lab card", name), encoding=encoding)).name == name
+
+
 def test_listed_files_add_products_and_architectures(write, monkeypatch):
     monkeypatch.setenv("LAUNCHCFG_DEVICES", f"{write(ONE, 'a.toml')}{os.pathsep}{write(FULL)}")
     assert get_device("lab-card").units == 80
@@ -70,6 +76,8 @@ def test_an_edited_file_is_read_again(write):
         ("name = Lab", "not valid TOML.*line 1"),
         ("\x7fELF\0\0", "not valid TOML"),
         ("a = " + "[" * 5000, "nested too deeply"),
+        ("a" + ".a" * 100_000 + " = 1", "nested too deeply"),
+        ("[a" + " . 'b'.\"c\"" * 20_000 + "]", "nested too deeply"),
         ("#" * 300_000, "300000 bytes; the limit is"),
         ("version = 2\n" + ONE, "version is 2"),
         (ONE.replace("units", "unit"), "unknown key 'unit': did you mean units"),

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from launchcfg.catalog.finding import find_device, known_architectures
+from launchcfg.catalog.finding import find_device
 from launchcfg.compilers import intel, toolkits
 from launchcfg.compilers.compiling import can_compile, compile_with_notes
 from launchcfg.model.code import Source
 from launchcfg.model.errors import DeviceUnavailableError, InputError
+from tests.support.architectures import known_architectures
 from tests.support.compiled_binary import compile_source
 
 OPENCL = Source(language="opencl", content=b"kernel void k() {}", path="k.cl")

@@ -12,9 +12,9 @@ from launchcfg import (
     launch_configuration,
     occupancy,
 )
-from launchcfg.catalog.finding import known_architectures
 from launchcfg.model.device import Architecture
 from launchcfg.residency.calculator import simds_per_unit
+from tests.support.architectures import known_architectures
 
 
 @pytest.mark.parametrize(
