@@ -156,6 +156,8 @@ class Flow:
                 offset = address.constant + 4 * word - start
                 sources = sum(source for span, source in fields if offset in span)
             registers[register] = Value(sources)
+            if not sources and address.constant is not None and fields is _HIDDEN_SIZES:
+                registers[register] = values.argument(address.constant + 4 * word)
             # A wide load may cover sizes that nothing uses. Err towards having read them.
             self.sources_read |= sources
         return True

@@ -97,6 +97,8 @@ class _Decoder:
         # The block's size and the grid's are words of constant bank 0.
         offsets = (0x360, 0x364, 0x368, 0x370, 0x374, 0x378) if blackwell else range(0, 24, 4)
         self.sizes = dict(zip(offsets, _SIZES, strict=True))
+        # So are the kernel's arguments.
+        self.arguments_start = 0x380 if blackwell else 0x210 if architecture == 90 else 0x160
         self.zero_uniform = 255 if blackwell else 63
 
     def instruction(self, at: int, bits: int) -> Instruction:
@@ -123,7 +125,9 @@ class _Decoder:
         return ZERO if field & zero == zero else file + (field & zero)
 
     def constant_word(self, bits: int, offset: int) -> Value:
-        value = UNKNOWN if bits >> 54 & 31 else self.sizes.get(offset, UNKNOWN)
+        if bits >> 54 & 31:
+            return UNKNOWN
+        value = self.sizes.get(offset) or values.argument(offset - self.arguments_start)
         self.sources_read |= value.sources
         return value
 

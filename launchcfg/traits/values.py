@@ -28,6 +28,9 @@ POINTERS = ARGUMENTS_POINTER | DISPATCH_POINTER
 # Above those, one more bit for each global load in the chain behind the value.
 _DEPTH_SHIFT = 18
 _MAX_DEPTH_BITS = 0xFF
+# And above those, a bit for each of the first words of the kernel's arguments.
+_ARGUMENTS_SHIFT = 26
+_ARGUMENT_WORDS = 128
 
 # Where `sinf` turns to its slow argument reduction, as float bits: CUDA's 105615, ROCm's 2^17.
 _HUGE_ANGLES = (0x47CE4780, 0x48000000)
@@ -55,6 +58,12 @@ LANE_VALUE = Value(LANE, x=1)
 def constant(bits: int) -> Value:
     """A 32-bit word, read as signed."""
     return Value(0, 0, 0, 0, ((bits + 0x80000000) & 0xFFFFFFFF) - 0x80000000)
+
+
+def argument(offset_bytes: int) -> Value:
+    """The word at this offset in the kernel's arguments."""
+    word = offset_bytes // 4
+    return Value(1 << _ARGUMENTS_SHIFT + word) if 0 <= word < _ARGUMENT_WORDS else UNKNOWN
 
 
 def mixed(operands: Sequence[Value]) -> Value:
@@ -168,7 +177,7 @@ def who_passes(sources: int) -> int:
 
 def loaded(address: Value, *, is_global: bool) -> Value:
     """What a load gives: anything at all along each axis on which the address differs."""
-    depth = address.sources >> _DEPTH_SHIFT
+    depth = address.sources >> _DEPTH_SHIFT & _MAX_DEPTH_BITS
     if is_global:
         depth = (depth << 1 | 1) & _MAX_DEPTH_BITS
     x, y, z = (inf if step else 0 for step in address[1:4])
@@ -176,7 +185,7 @@ def loaded(address: Value, *, is_global: bool) -> Value:
 
 
 def load_depth(sources: int) -> int:
-    return (sources >> _DEPTH_SHIFT).bit_length()
+    return (sources >> _DEPTH_SHIFT & _MAX_DEPTH_BITS).bit_length()
 
 
 def _scaled(value: Value, factor: float) -> Value:
