@@ -10,6 +10,7 @@ from launchcfg.model.integers import AXES, divide_up, format_extents, round_up
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import Occupancy
 from launchcfg.residency.calculator import compute_occupancy, wave_size_of
+from launchcfg.residency.hip_cooperative import hip_grid_limit
 from launchcfg.sizing.options import Options
 from launchcfg.sizing.shapes import (
     even_sizes,
@@ -243,8 +244,13 @@ class Legality:
             for extent, elements, cluster in zip(n, block.elements, self.cluster, strict=True)
         )
 
+    def _cooperative_limit(self, block: Block) -> int:
+        if self.device.vendor == "amd":
+            return min(resident_blocks(block), hip_grid_limit(self.kernel, block.occupancy))
+        return resident_blocks(block)
+
     def _resident_part(self, block: Block, grid: Extents) -> Extents:
-        room = resident_blocks(block)
+        room = self._cooperative_limit(block)
         kept = []
         for count in grid:
             kept.append(min(count, room))
@@ -257,10 +263,10 @@ class Legality:
         for axis, (count, most) in enumerate(zip(grid, block.max_grid, strict=True)):
             if count > most:
                 return self._axis_overflow(block, axis, count)
-        if self.options.cooperative and math.prod(grid) > resident_blocks(block):
+        if self.options.cooperative and math.prod(grid) > self._cooperative_limit(block):
             return (
                 f"a cooperative grid of {math.prod(grid)} blocks must be resident at once, and "
-                f"{self.device.name} holds {resident_blocks(block)}"
+                f"{self.device.name} holds {self._cooperative_limit(block)}"
             )
         return None
 
@@ -318,7 +324,7 @@ class Legality:
         grid = self._covering_grid(block, n)
         excess = max(count / most for count, most in zip(grid, block.max_grid, strict=True))
         if self.options.cooperative:
-            excess = max(excess, math.prod(grid) / resident_blocks(block))
+            excess = max(excess, math.prod(grid) / self._cooperative_limit(block))
         return False, excess
 
 
