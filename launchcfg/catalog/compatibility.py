@@ -37,18 +37,19 @@ def fit(target: str | None, features: tuple[str, ...], device: Device) -> int | 
     if target is None:
         return 0
     row = device.architecture
-    if device.target is None or not isinstance(row, TableArchitecture):
+    own = device.target or device.unlisted_target
+    if own is None:
         return None
     name, suffix, inline_features = split_target(target)
-    if name != device.target and vendor_of_target(name) == device.vendor:
+    if name != own and vendor_of_target(name) == device.vendor:
         family = find_family(name)
         name = family.target if family else name
 
-    if name == device.target:
+    if name == own:
         rank = _OWN_TARGET
-    elif name in row.also_runs:
+    elif isinstance(row, TableArchitecture) and name in row.also_runs:
         rank = _OTHER_TARGET
-    elif suffix != "a" and _is_earlier_minor(name, suffix, device.target):
+    elif suffix != "a" and _is_earlier_minor(name, suffix, own):
         rank = _STEP * (1 + int(name[-1]))
     else:
         return None

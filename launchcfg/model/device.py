@@ -51,6 +51,10 @@ class Device:
     memory_bytes: int | None = None
     architecture: Architecture = field(repr=False, hash=False)
     """Private: the table row."""
+    unlisted_target: str | None = field(default=None, repr=False, compare=False)
+    """Private: what the driver calls the architecture of a GPU that the tables lack."""
+    cuda_major: int | None = field(default=None, repr=False, compare=False)
+    """Private: the latest major release of CUDA whose binaries its driver loads."""
 
     def __post_init__(self) -> None:
         # A copy that is given its real unit count stands for no product any more.

@@ -10,7 +10,7 @@ from launchcfg.model.launch import Launch
 
 VERSION = 1
 
-_PRIVATE_FIELDS = ("image", "sources", "architecture")
+_PRIVATE_FIELDS = ("image", "sources", "architecture", "unlisted_target", "cuda_major")
 _DEVICE_LIMITS = ("wave_size", "max_threads", "max_block", "max_grid", "max_shared_bytes")
 
 

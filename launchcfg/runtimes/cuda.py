@@ -42,16 +42,21 @@ def device_of(ordinal: int) -> Device:
         checked(cuda.cuDeviceGetName(_MAX_NAME_BYTES, device)).partition(b"\0")[0].decode(),
         int(checked(cuda.cuDeviceTotalMem(device))),
         lambda number: checked(cuda.cuDeviceGetAttribute(cuda.CUdevice_attribute(number), device)),
+        checked(cuda.cuDriverGetVersion()),
     )
 
 
 def device_from_figures(
-    ordinal: int, name: str, memory_bytes: int, attribute: Callable[[int], int]
+    ordinal: int, name: str, memory_bytes: int, attribute: Callable[[int], int], version: int
 ) -> Device:
-    """Describe a GPU through any binding: `attribute` answers a `CUdevice_attribute` number."""
+    """Describe a GPU through any binding.
+
+    `attribute` answers a `CUdevice_attribute` number. `version` is the driver's: 12040 for 12.4.
+    """
+    target = f"sm_{attribute(_MAJOR)}{attribute(_MINOR)}"
     units = attribute(_MULTIPROCESSOR_COUNT)
     try:
-        described = device_for_target(f"sm_{attribute(_MAJOR)}{attribute(_MINOR)}")
+        described = device_for_target(target)
     except InputError:
         # Newer than the tables: its launch limits are known, and its occupancy is not.
         limits = Architecture(
@@ -63,7 +68,12 @@ def device_from_figures(
             shared_opt_in_bytes=attribute(_MAX_SHARED_MEMORY),
         )
         described = Device(
-            name=name, vendor="nvidia", target=None, units=units, architecture=limits
+            name=name,
+            vendor="nvidia",
+            target=None,
+            unlisted_target=target,
+            units=units,
+            architecture=limits,
         )
     return dataclasses.replace(
         described,
@@ -72,6 +82,7 @@ def device_from_figures(
         units_assumed=False,
         address=f"cuda:{ordinal}",
         memory_bytes=memory_bytes,
+        cuda_major=version // 1000 or None,
     )
 
 

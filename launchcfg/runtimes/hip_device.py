@@ -33,7 +33,8 @@ _WITHOUT_INFINITY_CACHE = ("gfx8", "gfx90", "gfx101")
 def device_from_properties(properties: bytes, ordinal: int) -> Device:
     """Describe `hip:ordinal` from the bytes that `hipGetDevicePropertiesR0600` wrote."""
     target = _text(properties, _ARCHITECTURE_NAME)
-    name = _text(properties, _NAME) or target.partition(":")[0]
+    processor, *features = target.split(":")
+    name = _text(properties, _NAME) or processor
     units = _number(properties, _MULTIPROCESSORS)
     try:
         described = device_for_target(target)
@@ -47,7 +48,15 @@ def device_from_properties(properties: bytes, ordinal: int) -> Device:
             max_global_size=(_MAX_GLOBAL_SIZE, _MAX_GLOBAL_SIZE, _MAX_GLOBAL_SIZE),
             max_shared_bytes=_number(properties, _SHARED_PER_BLOCK, "Q"),
         )
-        described = Device(name=name, vendor="amd", target=None, units=units, architecture=limits)
+        described = Device(
+            name=name,
+            vendor="amd",
+            target=None,
+            unlisted_target=processor,
+            features=tuple(features),
+            units=units,
+            architecture=limits,
+        )
     row = described.architecture
     if isinstance(row, AmdArchitecture) and row.paired_units and _counts_workgroup_processors():
         units *= 2

@@ -93,11 +93,14 @@ class StartedCuda(StartedDriver):
 
         name = ctypes.create_string_buffer(_NAME_BYTES)
         self.status("DeviceGetName", name, _NAME_BYTES, ordinal)
+        version = c_int()
+        self.status("DriverGetVersion", byref(version))
         return device_from_figures(
             ordinal,
             name.value.decode(errors="replace"),
             self.number("DeviceTotalMem_v2", ordinal, kind=ctypes.c_size_t),
             lambda attribute: self.number("DeviceGetAttribute", attribute, ordinal),
+            version.value,
         )
 
 
