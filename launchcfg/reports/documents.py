@@ -8,15 +8,16 @@ from typing import Any
 from launchcfg.model.device import Device
 from launchcfg.model.launch import Launch
 
-VERSION = 1
-
 _PRIVATE_FIELDS = ("image", "sources", "architecture", "unlisted_target", "cuda_major")
 _DEVICE_LIMITS = ("wave_size", "max_threads", "max_block", "max_grid", "max_shared_bytes")
 
 
-def document(command: str, fields: dict[str, Any]) -> str:
-    """One JSON object. `fields` may hold the model's values, and launches via `launch_fields`."""
-    whole = {"format": f"launchcfg.{command}", "version": VERSION, **fields}
+def document(command: str, fields: dict[str, Any], *, version: int = 1) -> str:
+    """One JSON object. `fields` may hold the model's values, and launches via `launch_fields`.
+
+    Each command's format has a version of its own.
+    """
+    whole = {"format": f"launchcfg.{command}", "version": version, **fields}
     return json.dumps(whole, default=public_fields, allow_nan=False)
 
 

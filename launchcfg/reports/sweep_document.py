@@ -14,10 +14,11 @@ from launchcfg.model.device import Architecture, Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import as_shape
 from launchcfg.model.launch import Launch
-from launchcfg.reports.documents import VERSION, document, launch_fields, public_fields
+from launchcfg.reports.documents import document, launch_fields, public_fields
 from launchcfg.reports.saving import save_text
 from launchcfg.tuning.results import Result, Trial
 
+VERSION = 1
 MAX_FILE_BYTES = 64 << 20
 
 _FORMAT = "launchcfg.sweep"
@@ -33,7 +34,7 @@ def result_document(result: Result) -> str:
     fields["suggested"] = launch_fields(result.suggested)
     fields["classic"] = result.classic and _trial_fields(result.classic)
     fields["trials"] = [_trial_fields(trial) for trial in result.trials]
-    return document("sweep", fields)
+    return document("sweep", fields, version=VERSION)
 
 
 def save_result(result: Result, path: str | os.PathLike[str]) -> None:

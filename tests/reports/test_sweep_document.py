@@ -7,7 +7,7 @@ import pytest
 
 from launchcfg import InputError, Sweep
 
-SAMPLE = Path(__file__).parent / "samples" / "sweep-v1.json"
+SAMPLE = Path(__file__).parents[1] / "released" / "sweep-v1.json"
 
 
 def places(value):

@@ -22,7 +22,7 @@ from tests.support.command_line import launchcfg
 from tests.support.fixtures import EXAMPLES
 
 CUBIN = (EXAMPLES / "vcopy.cubin").read_bytes()
-SAMPLES = Path(__file__).with_name("version-1")
+SAMPLES = Path(__file__).parents[1] / "released" / "store-v1"
 N = 10**7
 MEASURED = 96  # The model never picks this for a large copy.
 
