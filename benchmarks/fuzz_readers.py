@@ -27,7 +27,7 @@ def main():
             if path.stat().st_size <= MAX_SEED_BYTES:
                 shutil.copy(path, f"{corpus}/{path.parent.name}-{path.name}")
         limits = ["-timeout=5", "-malloc_limit_mb=600", "-rss_limit_mb=1000"]
-        atheris.Setup([sys.argv[0], *limits, *sys.argv[1:], corpus], read_everything)
+        atheris.LaunchSpec([sys.argv[0], *limits, *sys.argv[1:], corpus], read_everything)
         atheris.Fuzz()
 
 

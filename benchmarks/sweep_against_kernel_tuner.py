@@ -63,7 +63,7 @@ def main():
     args = parser.parse_args()
     recorder = Recorder()
     # Neither should pay for reading its libraries from disk, or for compiling its bytecode.
-    warm_up = "import cupy, kernel_tuner, launchcfg.api.sweep_run, launchcfg.tuning.bench"
+    warm_up = "import cupy, kernel_tuner, launchcfg.sweeps.run, launchcfg.worker.launcher"
     subprocess.run([sys.executable, "-c", warm_up], check=True)
     rows = {}
     for name in args.kernels:

@@ -9,14 +9,14 @@ __version__ = "0.1.0"
 # Type checkers read this name as true. Importing it from `typing` would be most of our import time.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from launchcfg.api.device_lookup import devices, get_device, known_devices
     from launchcfg.api.explaining import explain
-    from launchcfg.api.loading import kernels, load
-    from launchcfg.api.portable import PortableKernel
-    from launchcfg.api.questions import launch_configuration, occupancy
+    from launchcfg.api.occupancy_queries import launch_configuration, occupancy
     from launchcfg.api.suggestion import suggest
     from launchcfg.api.sweeping import Sweep, sweep
     from launchcfg.api.tuner import Tuner
+    from launchcfg.loading.device_lookup import devices, get_device, known_devices
+    from launchcfg.loading.files import kernels, load
+    from launchcfg.loading.portable import PortableKernel
     from launchcfg.model.device import Device
     from launchcfg.model.errors import (
         DeviceUnavailableError,
@@ -59,11 +59,11 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api.device_lookup": ("devices", "get_device", "known_devices"),
+    "loading.device_lookup": ("devices", "get_device", "known_devices"),
     "api.explaining": ("explain",),
-    "api.loading": ("kernels", "load"),
-    "api.portable": ("PortableKernel",),
-    "api.questions": ("launch_configuration", "occupancy"),
+    "loading.files": ("kernels", "load"),
+    "loading.portable": ("PortableKernel",),
+    "api.occupancy_queries": ("launch_configuration", "occupancy"),
     "api.suggestion": ("suggest",),
     "api.sweeping": ("Sweep", "sweep"),
     "api.tuner": ("Tuner",),

@@ -19,11 +19,11 @@ from benchmarks.corpus.kernels import CorpusKernel
 from benchmarks.corpus.recording import Case, read_cases
 from benchmarks.corpus.scoring import GROUPS, group_of, summarise
 from launchcfg.sizing.constants import Constants
+from launchcfg.sizing.cost_model import rates_of, time_ns
 from launchcfg.sizing.legality import Legality
 from launchcfg.sizing.options import Options
 from launchcfg.sizing.profile import profile_of
 from launchcfg.sizing.ranking import Ranker
-from launchcfg.sizing.timing import rates_of, time_ns
 from launchcfg.traits.reading import traits_of
 
 TABLE = Path(__file__).parents[2] / "occupancy_tables" / "cost.toml"

@@ -4,16 +4,16 @@ import math
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
-from launchcfg.api.answers import wants_tuned
-from launchcfg.api.device_lookup import DeviceLike
-from launchcfg.api.resolving import plan_for, resolve_with_reason
+from launchcfg.api.launch_cache import wants_tuned
 from launchcfg.api.suggestion import Sizes
+from launchcfg.loading.device_lookup import DeviceLike
+from launchcfg.loading.resolving import plan_for, resolve_with_reason
 from launchcfg.model.explanation import Candidate, Explanation
 from launchcfg.model.integers import extents, format_extents, is_sequence
 from launchcfg.model.launch import Launch
 from launchcfg.residency.advice import ways_to_raise
 from launchcfg.residency.calculator import compute_occupancy
-from launchcfg.sizing.cost import deciding_term
+from launchcfg.sizing.cost_breakdown import deciding_term
 from launchcfg.sizing.options import Options, SharedSize
 from launchcfg.sizing.plan import Plan
 

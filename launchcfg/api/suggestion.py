@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Collection, Sequence
 from typing import Any, SupportsIndex, overload
 
-from launchcfg.api.answers import RAW_ENVIRONMENT, SWITCHED_ON, TUNED_VARIABLE, wants_tuned
-from launchcfg.api.device_lookup import DeviceLike
-from launchcfg.api.portable import PortableKernel
-from launchcfg.api.recall import FOREIGN, NO_KEY, options_key, recall, unwrapped
+from launchcfg.api.call_cache import FOREIGN_CALLS, NO_KEY, options_key, suggest_uncached, unwrapped
+from launchcfg.api.launch_cache import RAW_ENVIRONMENT, SWITCHED_ON, TUNED_VARIABLE, wants_tuned
+from launchcfg.loading.device_lookup import DeviceLike
+from launchcfg.loading.portable import PortableKernel
 from launchcfg.model.errors import LaunchcfgWarning
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
@@ -117,23 +117,23 @@ def suggest(
     # fmt: on
 
     if type(kernel) is Kernel or type(kernel) is PortableKernel:
-        shortcuts = kernel.__dict__.get("_shortcuts")
-    elif held := FOREIGN.get(id(kernel)):
-        shortcuts = held[0]
+        calls = kernel.__dict__.get("_shortcuts")
+    elif held := FOREIGN_CALLS.get(id(kernel)):
+        calls = held[0]
     else:
-        kernel, shortcuts = unwrapped(kernel)
-    shortcut = shortcuts and shortcuts.get(key)
-    if shortcut and shortcut.probe() == shortcut.reading:
+        kernel, calls = unwrapped(kernel)
+    entry = calls and calls.get(key)
+    if entry and entry.read_state() == entry.state:
         if type(n) is int:
-            launch: Launch[Any] | None = shortcut.launches.get(n)
+            launch: Launch[Any] | None = entry.launches.get(n)
         else:
-            launch = shortcut.launches.get(n) if _is_plain_tuple(n) else None
+            launch = entry.launches.get(n) if _is_plain_tuple(n) else None
         if launch is not None:
             return launch
-        launch, messages = shortcut.answers.answer(n, shared)
+        launch, messages = entry.cache.answer(n, shared)
     else:
         given = shared, per_thread, threads, max_threads, power_of_two, exact, grid_stride
-        launch, messages = recall(kernel, n, device, (*given, cooperative), tuned, key)
+        launch, messages = suggest_uncached(kernel, n, device, (*given, cooperative), tuned, key)
     for message in messages:
         warnings.warn(message, LaunchcfgWarning, stacklevel=2)
     assert launch is not None

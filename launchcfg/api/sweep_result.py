@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 from launchcfg.model.device import Device
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
-from launchcfg.tuning.results import Copies, Result, Roofline, Trial
+from launchcfg.sweeps.result import Result, Roofline, Trial
+from launchcfg.worker.messages import Copies
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

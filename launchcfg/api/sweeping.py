@@ -11,18 +11,19 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from launchcfg.api.device_lookup import DeviceLike
 from launchcfg.api.sweep_result import Sweep
-from launchcfg.api.sweep_target import Target
 from launchcfg.frameworks.origin import origin_of
+from launchcfg.loading.device_lookup import DeviceLike
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
 from launchcfg.model.formula import Formula
 from launchcfg.model.integers import as_shape, extents, is_sequence
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
+from launchcfg.reports.sweep_progress import progress_bar
 from launchcfg.sizing.options import Options, SharedSize
-from launchcfg.tuning.worker import LocalWorker, ProcessWorker, Worker
+from launchcfg.sweeps.device_choice import DeviceChoice
+from launchcfg.worker.client import LocalWorker, ProcessWorker, Worker
 
 __all__ = ["Sweep", "sweep"]
 
@@ -97,7 +98,7 @@ def sweep(
     tolerance = None if tolerance is None else _number(tolerance, "tolerance", 0, 1)
     work = _amount(bytes, "bytes", n), _amount(flops, "flops", n)
     macros = _words(block_macro, "block_macro", lambda text: text.replace(",", " ").split())
-    target = Target(kernel, device, _words(compiler_flags, "compiler_flags", shlex.split))
+    target = DeviceChoice(kernel, device, _words(compiler_flags, "compiler_flags", shlex.split))
 
     with ExitStack() as cleanup:
         try:
@@ -108,8 +109,8 @@ def sweep(
             raise DeviceUnavailableError(f"a sweep needs a temporary folder: {error}") from None
         worker, chosen = _opened(target, in_process, folder, timeout_seconds, cleanup)
 
-        from launchcfg.api.sweep_run import SweepRun
-        from launchcfg.tuning.experiment import Request
+        from launchcfg.sweeps.measurement import Request
+        from launchcfg.sweeps.run import SweepRun
 
         try:
             run = SweepRun(target.kernel, chosen, options, n, macros, worker)
@@ -125,7 +126,8 @@ def sweep(
             cold=bool(cold),
             budget_seconds=budget_seconds,
         )
-        result = run.result(request, folder, work, progress, began)
+        with progress_bar(progress) as show:
+            result = run.result(request, folder, work, show, began)
 
     run.remember(result, remember)
     for warning in result.warnings:
@@ -134,7 +136,11 @@ def sweep(
 
 
 def _opened(
-    target: Target, in_process: bool | None, folder: str, timeout_seconds: float, cleanup: ExitStack
+    target: DeviceChoice,
+    in_process: bool | None,
+    folder: str,
+    timeout_seconds: float,
+    cleanup: ExitStack,
 ) -> tuple[Worker, Device]:
     kernel = target.kernel
     origin = origin_of(kernel) if isinstance(kernel, Kernel) else None
@@ -170,7 +176,7 @@ def _import_numerics() -> None:
         raise DeviceUnavailableError(
             "a sweep needs NumPy and SciPy: run `pip install numpy scipy`"
         ) from None
-    importlib.import_module("launchcfg.api.sweep_run")
+    importlib.import_module("launchcfg.sweeps.run")
 
 
 def _words(given: Any, what: str, split: Callable[[str], list[str]]) -> tuple[str, ...]:

@@ -9,24 +9,24 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from launchcfg.api.answers import MAX_ANSWERS, Answers, plain_n, wants_tuned
-from launchcfg.api.device_lookup import DeviceLike
-from launchcfg.api.resolving import as_kernel, plan_for, resolve
+from launchcfg.api.launch_cache import MAX_LAUNCHES, LaunchCache, plain_n, wants_tuned
 from launchcfg.api.suggestion import Sizes
 from launchcfg.frameworks.adapting import is_from_framework
+from launchcfg.loading.device_lookup import DeviceLike
+from launchcfg.loading.resolving import as_kernel, plan_for, resolve
 from launchcfg.model.errors import DeviceUnavailableError, LaunchcfgWarning
 from launchcfg.model.integers import extents
 from launchcfg.model.launch import Launch
+from launchcfg.online.size_range import RangeTuning, size_class
 from launchcfg.runtimes.current import loaded_driver
 from launchcfg.runtimes.launch_timers import OpenClTimer, StreamTimer, is_capturing, stream_address
 from launchcfg.runtimes.started_drivers import StartedDriver
 from launchcfg.sizing.options import Options, SharedSize
 from launchcfg.store import results
-from launchcfg.tuning.study import Study, size_class
 
 TIMINGS_VERSION = 1
 
-MAX_STUDIES = 256
+MAX_RANGES = 256
 """Past this many ranges of n, a new one gets the plain suggestion."""
 
 _MAX_FAILED_TIMINGS = 8
@@ -35,7 +35,7 @@ _RUNTIME_OF_VENDOR = {"nvidia": "cuda", "amd": "hip"}
 
 @dataclass
 class _Turn:
-    study: Study
+    tuning: RangeTuning
     candidate: int
     n: Any
     timer: StreamTimer | OpenClTimer | None = None
@@ -84,10 +84,10 @@ class Tuner:
         self._kernel, self._device = kernel, device
         self._tuned, self._remember = wants_tuned(tuned), remember
         self._from_cupy = type(kernel).__module__.startswith("cupy")
-        self._answers: Answers | None = None
+        self._suggestions: LaunchCache | None = None
         self._stored: results.StoredResults | None = None
         self._runtime = ""
-        self._studies: dict[tuple[bool, tuple[int, ...]], Study] = {}
+        self._ranges: dict[tuple[bool, tuple[int, ...]], RangeTuning] = {}
         self._settled: dict[Any, AbstractContextManager[Launch[Any]]] = {}
         self._awaited: deque[_Turn] = deque()
         self._failed_timings = 0
@@ -123,23 +123,23 @@ class Tuner:
         """What has been measured so far, ready for `json.dumps`."""
         with self._lock:
             self._collect()
-            plan = self._answers and self._answers.plan
+            plan = self._suggestions and self._suggestions.plan
             return {
                 "version": TIMINGS_VERSION,
                 "kernel": plan and plan.kernel.name,
                 "device": plan and plan.device.name,
-                "ranges": [study.summary() for study in self._studies.values()],
+                "ranges": [tuning.summary() for tuning in self._ranges.values()],
             }
 
     def remember(self) -> int:
         """Store the winners so far, for `suggest(..., tuned=True)`, and count them."""
         with self._lock:
             self._collect()
-            return sum(map(self._store, list(self._studies.values())))
+            return sum(map(self._store, list(self._ranges.values())))
 
-    def _prepared(self) -> Answers:
+    def _prepared(self) -> LaunchCache:
         # Not when it is made, which may be at import, before the program has chosen a GPU.
-        if self._answers is None:
+        if self._suggestions is None:
             plan = plan_for(*resolve(self._kernel, self._device), self._options)
             device = plan.device
             runtime = (device.address or "").partition(":")[0]
@@ -150,21 +150,21 @@ class Tuner:
                     f"started {self._runtime.upper()}: with no GPU, use `suggest`"
                 )
             self._stored = results.StoredResults(plan) if self._tuned else None
-            self._answers = Answers(plan, tuned=False)
-        return self._answers
+            self._suggestions = LaunchCache(plan, tuned=False)
+        return self._suggestions
 
     def _driver(self) -> StartedDriver | None:
         driver = loaded_driver(self._runtime)
         return driver if driver is not None and driver.is_started() else None
 
     def _winner(self, n: Any) -> Launch[Any] | None:
-        answers = self._prepared()
+        suggestions = self._prepared()
         if measured := self._stored and self._stored.winner(n):
             return measured[0]
-        study = self._studies.get(_range_of(n))
-        if study is None or study.contest.winner is None:
+        tuning = self._ranges.get(_range_of(n))
+        if tuning is None or tuning.elimination.winner is None:
             return None
-        return study.launch_for(study.contest.winner, n) or answers.answer(n)[0]
+        return tuning.launch_for(tuning.elimination.winner, n) or suggestions.answer(n)[0]
 
     @contextmanager
     def _trial(self, n: Any, stream: Any) -> Iterator[Launch[Any]]:
@@ -182,8 +182,8 @@ class Tuner:
                 self._end(turn, completed)
 
     def _begin(self, n: Any, stream: Any) -> tuple[Launch[Any], _Turn | None]:
-        answers = self._prepared()
-        suggested, messages = answers.answer(n)
+        suggestions = self._prepared()
+        suggested, messages = suggestions.answer(n)
         for message in messages:
             warnings.warn(message, LaunchcfgWarning, stacklevel=4)
         driver = self._driver()
@@ -192,26 +192,26 @@ class Tuner:
         if not capturing:
             self._collect()
         if winner := self._winner(n):
-            if len(self._settled) >= MAX_ANSWERS:
+            if len(self._settled) >= MAX_LAUNCHES:
                 self._settled.clear()
             self._settled[n] = nullcontext(winner)
             return winner, None
-        study = self._studies.get(_range_of(n))
-        if study is None:
-            if 0 not in extents(n, "n") and len(self._studies) < MAX_STUDIES:
-                self._studies[_range_of(n)] = Study(answers.plan, n, suggested)
+        tuning = self._ranges.get(_range_of(n))
+        if tuning is None:
+            if 0 not in extents(n, "n") and len(self._ranges) < MAX_RANGES:
+                self._ranges[_range_of(n)] = RangeTuning(suggestions.plan, n, suggested)
             # The first launch may compile and load, so it is not timed.
             return suggested, None
         can_time = (driver is not None or self._runtime == "opencl") and not capturing
         if can_time and self._failed_timings < _MAX_FAILED_TIMINGS:
-            candidate = study.contest.take_turn(lambda each: bool(study.launch_for(each, n)))
+            candidate = tuning.elimination.take_turn(lambda each: bool(tuning.launch_for(each, n)))
             if candidate is not None:
-                turn = _Turn(study, candidate, n)
-                launch = study.launch_for(candidate, n) or suggested
+                turn = _Turn(tuning, candidate, n)
+                launch = tuning.launch_for(candidate, n) or suggested
                 if driver is not None:
                     turn.timer = _started_timer(driver, address)
                 return launch, turn
-        return study.launch_for(study.contest.leader(), n) or suggested, None
+        return tuning.launch_for(tuning.elimination.leader(), n) or suggested, None
 
     def _address_of(self, stream: Any) -> int:
         if stream is None and self._from_cupy:
@@ -227,7 +227,7 @@ class Tuner:
             elif completed:
                 self._report(turn, 0)
             else:
-                turn.study.report(turn.candidate, turn.n, None)
+                turn.tuning.report(turn.candidate, turn.n, None)
 
     def _collect(self) -> None:
         while self._awaited:
@@ -238,10 +238,10 @@ class Tuner:
             self._report(self._awaited.popleft(), elapsed_us)
 
     def _report(self, turn: _Turn, elapsed_us: float) -> None:
-        was_open = turn.study.contest.winner is None
-        turn.study.report(turn.candidate, turn.n, elapsed_us)
+        was_open = turn.tuning.elimination.winner is None
+        turn.tuning.report(turn.candidate, turn.n, elapsed_us)
         if was_open and self._remember:
-            self._store(turn.study)
+            self._store(turn.tuning)
         if self._failed_timings < _MAX_FAILED_TIMINGS:
             self._failed_timings = 0 if elapsed_us else self._failed_timings + 1
             if self._failed_timings == _MAX_FAILED_TIMINGS:
@@ -253,14 +253,14 @@ class Tuner:
                 message = f"the Tuner gets no times, and has stopped trying sizes: {advice}"
                 warnings.warn(message, LaunchcfgWarning, stacklevel=5)
 
-    def _store(self, study: Study) -> bool:
-        winner = study.contest.winner
-        median_us = None if winner is None else study.median_us(winner)
+    def _store(self, tuning: RangeTuning) -> bool:
+        winner = tuning.elimination.winner
+        median_us = None if winner is None else tuning.median_us(winner)
         if winner is None or median_us is None:
             return False
         plan = self._prepared().plan
         return results.remember(
-            plan.kernel, plan.device, plan.options, study.n, study.launches[winner], median_us
+            plan.kernel, plan.device, plan.options, tuning.n, tuning.launches[winner], median_us
         )
 
 

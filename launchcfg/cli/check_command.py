@@ -4,13 +4,13 @@ import argparse
 import re
 import sys
 
-from launchcfg.cli.choosing import named_device
+from launchcfg.cli.inputs import named_device
 from launchcfg.cli.listing import add_listing_arguments, listing_of
 from launchcfg.model.errors import InputError
+from launchcfg.reports.check_report import VerdictReport
 from launchcfg.reports.documents import document
 from launchcfg.reports.terminal import printable
-from launchcfg.reports.verdict import VerdictReport
-from launchcfg.sizing.checking import check_builds
+from launchcfg.sizing.build_checks import check_builds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from launchcfg.api.device_lookup import known_devices
+from launchcfg.loading.device_lookup import known_devices
 from launchcfg.model.device import Device
 from launchcfg.model.integers import format_extents
 from launchcfg.reports import phrases

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable
 
-from launchcfg.cli.choosing import named_device
+from launchcfg.cli.inputs import named_device
 from launchcfg.cli.listing import Listing, add_listing_arguments, listing_of
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError

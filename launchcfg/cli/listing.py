@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from launchcfg.api.loading import list_builds
 from launchcfg.binaries.name_patterns import NamePatterns
 from launchcfg.binaries.reading import read_contents
 from launchcfg.cli import flags
-from launchcfg.cli.choosing import label_of, readable
+from launchcfg.cli.inputs import label_of, readable
+from launchcfg.loading.files import list_builds
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
@@ -90,7 +90,7 @@ def _compiled_to_order(
     if contents.kernels or len(contents.sources) != 1:
         return None
 
-    from launchcfg.api.building import build_instance
+    from launchcfg.loading.from_source import build_instance
 
     text = dataclasses.replace(contents.sources[0], options=options)
     names: list[str | None] = [*dict.fromkeys(instances)] or [None]

@@ -4,9 +4,9 @@ import argparse
 import dataclasses
 from typing import Any
 
-from launchcfg.api.questions import launch_configuration, occupancy
+from launchcfg.api.occupancy_queries import launch_configuration, occupancy
 from launchcfg.cli import flags
-from launchcfg.cli.choosing import loaded_kernel, named_device, with_device
+from launchcfg.cli.inputs import loaded_kernel, named_device, with_device
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError, NoLegalLaunchError
 from launchcfg.model.kernel import Kernel

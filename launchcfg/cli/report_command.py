@@ -12,16 +12,16 @@ from launchcfg.cli import flags
 from launchcfg.model.errors import InputError
 from launchcfg.reports.documents import document, public_fields
 from launchcfg.reports.exports import result_t4, results_csv
-from launchcfg.reports.findings import gain_over, roofline_answer
 from launchcfg.reports.launch_code import launch_code
 from launchcfg.reports.occupancy_curves import Profile, register_steps, shared_steps
 from launchcfg.reports.occupancy_text import occupancy_text
 from launchcfg.reports.saving import save_text
 from launchcfg.reports.sweep_document import load_result, result_document
+from launchcfg.reports.sweep_gains import gain_over, roofline_answer
 from launchcfg.reports.sweep_table import sweep_text
 from launchcfg.reports.terminal import printable
 from launchcfg.residency.advice import ways_to_raise
-from launchcfg.tuning.results import Result
+from launchcfg.sweeps.result import Result
 
 # A page has a colour for each, and more curves than this cannot be told apart.
 MAX_OVERLAID = 10
@@ -180,8 +180,8 @@ def _binaries(args: argparse.Namespace, form: _Form) -> tuple[Sequence[Profile],
 
 def _profile(args: argparse.Namespace, file: str) -> tuple[Profile, str]:
     """The file's kernel on the device, and that as terminal text."""
-    from launchcfg.api.questions import occupancy
-    from launchcfg.cli.choosing import loaded_kernel, named_device, with_device
+    from launchcfg.api.occupancy_queries import occupancy
+    from launchcfg.cli.inputs import loaded_kernel, named_device, with_device
     from launchcfg.cli.occupancy_command import table_sizes
 
     shared, marked = flags.parse_shared(args.shared), flags.parse_sizes(args.threads)

@@ -6,7 +6,7 @@ from typing import Any
 
 from launchcfg.api.explaining import explain
 from launchcfg.cli import flags
-from launchcfg.cli.choosing import loaded_kernel, named_device, with_device
+from launchcfg.cli.inputs import loaded_kernel, named_device, with_device
 from launchcfg.model.explanation import Explanation
 from launchcfg.reports.documents import document, launch_fields, public_fields
 from launchcfg.reports.suggestion_text import explanation_text, suggestion_text

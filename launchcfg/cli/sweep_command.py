@@ -7,8 +7,6 @@ import shlex
 import warnings
 from typing import Any
 
-from launchcfg.api.device_lookup import DeviceLike, is_address
-from launchcfg.api.sweep_target import NoMatchingDeviceError
 from launchcfg.api.sweeping import (
     DEFAULT_BUDGET_SECONDS,
     DEFAULT_N,
@@ -17,11 +15,17 @@ from launchcfg.api.sweeping import (
     sweep,
 )
 from launchcfg.cli import flags
-from launchcfg.cli.choosing import loaded_kernel, named_device
-from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
+from launchcfg.cli.inputs import loaded_kernel, named_device
+from launchcfg.loading.device_lookup import DeviceLike, is_address
+from launchcfg.model.errors import (
+    DeviceUnavailableError,
+    InputError,
+    LaunchcfgWarning,
+    NeedsPlaneError,
+)
 from launchcfg.model.formula import Formula
 from launchcfg.reports.sweep_document import result_document
-from launchcfg.tuning.jobs import NeedsPlaneError
+from launchcfg.sweeps.device_choice import NoMatchingDeviceError
 
 _INTERRUPTED = 130
 _DEFAULT_PLANE = "1024x1024"

@@ -9,6 +9,10 @@ class InputError(LaunchcfgError, ValueError):
     """A file, name or argument cannot be used as given."""
 
 
+class NeedsPlaneError(InputError):
+    """A sweep cannot guess arguments for a 1-D n, since the kernel takes a width or a height."""
+
+
 class NoLegalLaunchError(LaunchcfgError):
     """No block and grid satisfy the kernel, the device and the options together."""
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from launchcfg.model.integers import AXES, as_shape, extents, format_extents
 from launchcfg.reports.csv_text import csv_text
-from launchcfg.tuning.results import Result, Status, Trial
+from launchcfg.sweeps.result import Result, Trial
+from launchcfg.worker.messages import Status
 
 _FIGURES = ("median_us", "mean_us", "min_us", "first_us", "variation", "speedup", "occupancy")
 _CSV_HEADERS = (

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from launchcfg.model.integers import as_shape
 from launchcfg.reports.figures import FAILED, INK, WINNER
-from launchcfg.reports.findings import fastest_by, marked_trials, timed_trials
+from launchcfg.reports.sweep_gains import fastest_by, marked_trials, timed_trials
 from launchcfg.reports.terminal import percent
-from launchcfg.tuning.results import Result, Trial
+from launchcfg.sweeps.result import Result, Trial
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

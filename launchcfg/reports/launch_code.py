@@ -4,7 +4,7 @@ import re
 
 from launchcfg.binaries.names import short_name
 from launchcfg.model.integers import as_shape
-from launchcfg.tuning.results import Result
+from launchcfg.sweeps.result import Result
 
 # A name comes from a file: only what cannot be anything but a name goes into code.
 _FUNCTION = re.compile(r"[A-Za-z_][\w:]{0,99}(<[\w:, *&-]{0,100}>)?", re.ASCII)

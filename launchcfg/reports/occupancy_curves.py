@@ -11,7 +11,7 @@ from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import Occupancy
 from launchcfg.residency.calculator import compute_occupancy
 from launchcfg.residency.limits import allocated_registers
-from launchcfg.tuning.results import Result
+from launchcfg.sweeps.result import Result
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from launchcfg.reports.figures import FAINT, INK, MUTED, WINNER, plain_log_ticks
-from launchcfg.reports.findings import Headroom, gain_over, marked_trials, timed_trials
+from launchcfg.reports.sweep_gains import Headroom, gain_over, marked_trials, timed_trials
 from launchcfg.reports.sweep_html import duration
 from launchcfg.reports.terminal import percent
-from launchcfg.tuning.results import Copies, Result, Roofline
+from launchcfg.sweeps.result import Result, Roofline
+from launchcfg.worker.messages import Copies
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -16,7 +16,7 @@ from launchcfg.model.integers import as_shape
 from launchcfg.model.launch import Launch
 from launchcfg.reports.documents import document, launch_fields, public_fields
 from launchcfg.reports.saving import save_text
-from launchcfg.tuning.results import Result, Trial
+from launchcfg.sweeps.result import Result, Trial
 
 VERSION = 1
 MAX_FILE_BYTES = 64 << 20

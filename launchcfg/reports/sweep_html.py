@@ -2,12 +2,12 @@
 
 from launchcfg.model.integers import format_extents
 from launchcfg.reports import phrases, sweep_table
-from launchcfg.reports.findings import gain_over, marked_trials
 from launchcfg.reports.launch_code import launch_code
 from launchcfg.reports.markup import Html, element, joined, labelled_html, preformatted, table_html
 from launchcfg.reports.notebook_tables import cell_html
+from launchcfg.reports.sweep_gains import gain_over, marked_trials
 from launchcfg.reports.terminal import percent, shortened
-from launchcfg.tuning.results import Result, Roofline, Trial
+from launchcfg.sweeps.result import Result, Roofline, Trial
 
 _LONGEST_REASON = 600
 

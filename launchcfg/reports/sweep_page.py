@@ -7,12 +7,12 @@ from math import prod
 
 from launchcfg.model.integers import as_shape, format_extents
 from launchcfg.reports import (
-    findings,
     heat_maps,
     occupancy_charts,
     page,
     phrases,
     rate_charts,
+    sweep_gains,
     sweep_html,
     sweep_table,
     time_charts,
@@ -23,7 +23,7 @@ from launchcfg.reports.occupancy_curves import profile_of, recorded_curve
 from launchcfg.reports.occupancy_page import resource_section
 from launchcfg.reports.page import Series
 from launchcfg.reports.terminal import byte_size
-from launchcfg.tuning.results import Result
+from launchcfg.sweeps.result import Result
 
 
 def sweep_page(results: Sequence[Result], files: Sequence[str]) -> str:
@@ -75,7 +75,7 @@ class _Sections:
         bests = [
             (timed, series)
             for result, series in self._shown
-            for timed in findings.timed_trials([result.trial_of(result.best)])
+            for timed in sweep_gains.timed_trials([result.trial_of(result.best)])
         ]
         if len(bests) < 2:
             return None
@@ -88,7 +88,7 @@ class _Sections:
         return element("p", *words, class_="answer")
 
     def times(self) -> Html:
-        has_curve = len(self._shown) > 1 or not findings.has_shapes(self._shown[0][0])
+        has_curve = len(self._shown) > 1 or not sweep_gains.has_shapes(self._shown[0][0])
         parts: list[str] = [self._curves()] if has_curve else []
         for result, series in self._shown:
             own = joined(*self._own_times(result, series), sweep_html.failures_html(result))
@@ -119,7 +119,7 @@ class _Sections:
                 reason = "Occupancy is not drawn: it means nothing on a CPU."
             charts.append(element("p", reason, class_="aside"))
         varied = any(
-            each.options.grid_stride or findings.has_shapes(each) for each, _ in self._shown
+            each.options.grid_stride or sweep_gains.has_shapes(each) for each, _ in self._shown
         )
         note = "A line joins the fastest launch of each thread count. Dots are the other launches."
         return joined(
@@ -129,7 +129,7 @@ class _Sections:
         )
 
     def _own_times(self, result: Result, series: Series) -> Iterator[Html]:
-        if findings.has_shapes(result):
+        if sweep_gains.has_shapes(result):
             maps = {"Time, relative to the fastest": heat_maps.draw_time_map}
             if any(trial.occupancy is not None for trial in result.trials):
                 maps["Predicted occupancy"] = heat_maps.draw_occupancy_map
@@ -161,9 +161,9 @@ class _Sections:
         for result, series in self._shown:
             if result.roofline is None:
                 continue
-            remarks.append(page.remark(series, findings.roofline_answer(result), "answer"))
+            remarks.append(page.remark(series, sweep_gains.roofline_answer(result), "answer"))
             remarks.append(sweep_html.rates_html(result.roofline))
-            if room := findings.headroom(result.roofline):
+            if room := sweep_gains.headroom(result.roofline):
                 bars = partial(
                     rate_charts.draw_shares, result=result, room=room, color=series.color
                 )
@@ -187,7 +187,7 @@ class _Sections:
     def copies(self) -> Html:
         parts = []
         for result, series in self._shown:
-            best = findings.timed_trials([result.trial_of(result.best)])
+            best = sweep_gains.timed_trials([result.trial_of(result.best)])
             if result.copies is None or not best:
                 continue
             copies, kernel_us = result.copies, best[0].us
@@ -199,7 +199,7 @@ class _Sections:
                 f"{byte_size(copies.to_device_bytes)} in and {byte_size(copies.to_host_bytes)} out"
             )
             words = (
-                element("p", findings.copies_answer(copies, kernel_us)),
+                element("p", sweep_gains.copies_answer(copies, kernel_us)),
                 element("p", f"{moved}, from unpinned memory.", class_="aside"),
             )
             chart = self._canvas.chart(title, draw, rate_charts.BAR_CHART_INCHES)

@@ -7,8 +7,8 @@ from typing import Any
 
 from launchcfg.model.integers import format_extents
 from launchcfg.model.launch import Launch
-from launchcfg.reports.findings import roofline_answer
 from launchcfg.reports.phrases import device_title, kernel_resources, kernel_title
+from launchcfg.reports.sweep_gains import roofline_answer
 from launchcfg.reports.terminal import (
     WIDTH,
     byte_size,
@@ -20,7 +20,8 @@ from launchcfg.reports.terminal import (
     printable_lines,
     table,
 )
-from launchcfg.tuning.results import Copies, Result, Roofline, Trial
+from launchcfg.sweeps.result import Result, Roofline, Trial
+from launchcfg.worker.messages import Copies
 
 _MOST_NAMED_LAUNCHES = 8
 _MOST_REASON_LINES = 8

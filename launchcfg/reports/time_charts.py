@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from launchcfg.model.integers import as_shape
 from launchcfg.reports.figures import FAILED, INK, WINNER, block_size_axis, plain_log_ticks
-from launchcfg.reports.findings import Timed, fastest_by, marked_trials, timed_trials
-from launchcfg.tuning.results import Result, Trial
+from launchcfg.reports.sweep_gains import Timed, fastest_by, marked_trials, timed_trials
+from launchcfg.sweeps.result import Result, Trial
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

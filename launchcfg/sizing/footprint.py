@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from launchcfg.traits.kind import Access
+from launchcfg.traits.description import Access
 
 SECTOR_BYTES = 32
 _LINE_BYTES = 128

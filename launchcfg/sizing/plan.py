@@ -12,7 +12,7 @@ from launchcfg.model.notes import doubts_launch
 from launchcfg.sizing.legality import Block, Extents, Legality
 from launchcfg.sizing.options import Options, fit_dimensions
 from launchcfg.sizing.ranking import Ranker
-from launchcfg.traits.kind import Traits
+from launchcfg.traits.description import Traits
 from launchcfg.traits.reading import traits_of
 from launchcfg.traits.warnings import warnings_for
 

@@ -13,14 +13,14 @@ from launchcfg.model.explanation import Estimate
 from launchcfg.model.integers import divide_up
 from launchcfg.residency.calculator import simds_per_unit
 from launchcfg.sizing.constants import constants_for, typical_kernel
+from launchcfg.sizing.cost_model import Rates, rates_of, time_ns
 from launchcfg.sizing.grids import WHOLE, Thinning, thinned, thinnings
 from launchcfg.sizing.legality import Block, Extents, Legality, resident_blocks
 from launchcfg.sizing.profile import Profile, profile_of
 from launchcfg.sizing.shapes import is_power_of_two
-from launchcfg.sizing.timing import Rates, rates_of, time_ns
 from launchcfg.sizing.typical import typical_workload
 from launchcfg.sizing.workload import workload_of
-from launchcfg.traits.kind import Traits
+from launchcfg.traits.description import Traits
 
 _MOST_REMEMBERED = 2048
 _MOST_ELEMENTS = 2**64
@@ -95,7 +95,7 @@ class Ranker:
 
     def ranked(self, n: Extents) -> list[tuple[Block, Extents, Estimate]]:
         """Each legal block with its best grid, the choice first and the rest by their estimates."""
-        from launchcfg.sizing.cost import estimate
+        from launchcfg.sizing.cost_breakdown import estimate
 
         chosen, chosen_grid = self.best(n)
         weighed = []

@@ -3,7 +3,7 @@
 from launchcfg.sizing.constants import Typical
 from launchcfg.sizing.legality import Legality
 from launchcfg.sizing.workload import Effort, Workload
-from launchcfg.traits.kind import Access
+from launchcfg.traits.description import Access
 
 _INFINITE = float("inf")
 _ALONG_ROWS = Access("load", 4, (4, _INFINITE, _INFINITE))

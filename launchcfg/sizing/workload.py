@@ -6,7 +6,7 @@ Only counts are made here. `timing.py` turns them into time.
 from collections import defaultdict
 from typing import NamedTuple
 
-from launchcfg.traits.kind import Access, Loop, Traits, Work
+from launchcfg.traits.description import Access, Loop, Traits, Work
 
 # Machine code does not say how often a loop runs on an argument or on data, so these are assumed.
 _LOOP_TRIPS = 32

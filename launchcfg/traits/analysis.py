@@ -7,7 +7,7 @@ from typing import Literal
 from launchcfg.traits import values
 from launchcfg.traits.control_flow import Graph, graph_of
 from launchcfg.traits.dataflow import Flow, Touch
-from launchcfg.traits.kind import Access, Loop, LoopKind, Traits, Work
+from launchcfg.traits.description import Access, Loop, LoopKind, Traits, Work
 from launchcfg.traits.program import Op, Program, UnreadableCodeError
 from launchcfg.traits.values import UNKNOWN, Value
 

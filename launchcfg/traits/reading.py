@@ -4,7 +4,7 @@ from launchcfg.binaries.machine_code import machine_code
 from launchcfg.model.errors import LaunchcfgError
 from launchcfg.model.kernel import Kernel
 from launchcfg.traits.analysis import analyse
-from launchcfg.traits.kind import Traits
+from launchcfg.traits.description import Traits
 from launchcfg.traits.program import Program, UnreadableCodeError
 
 

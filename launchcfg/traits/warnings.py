@@ -1,6 +1,6 @@
 """Signs in a kernel's code that it does not suit the launch that was asked for."""
 
-from launchcfg.traits.kind import Traits
+from launchcfg.traits.description import Traits
 
 
 def warnings_for(traits: Traits | None, dimensions: int, block_is_given: bool) -> list[str]:

@@ -107,7 +107,7 @@ def test_a_folder_of_ptx(tmp_path):
 
 @pytest.mark.parametrize("language", TEXTS)
 def test_nothing_is_compiled_until_a_device_is_known(language, monkeypatch):
-    monkeypatch.setattr("launchcfg.api.building.build_kernels", pytest.fail)
+    monkeypatch.setattr("launchcfg.loading.from_source.build_kernels", pytest.fail)
     kernel = load(TEXTS[language], "vcopy")
     assert isinstance(kernel, PortableKernel) and kernel.builds == ()
 

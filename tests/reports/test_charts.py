@@ -13,7 +13,7 @@ from launchcfg.reports import rate_charts
 from launchcfg.reports.occupancy_curves import register_steps, shared_steps
 from launchcfg.reports.page import series_for
 from launchcfg.reports.sweep_page import sweep_page
-from launchcfg.tuning.results import Settings
+from launchcfg.sweeps.result import Settings
 from tests.support.made_up_sweeps import KERNEL, made_up, roofline, with_grid
 
 

@@ -11,7 +11,7 @@ from benchmarks.corpus.rules import compiled
 from launchcfg import Kernel, explain, get_device, suggest
 from launchcfg.catalog.tables import parse_toml, table_text
 from launchcfg.model.device import Architecture, Device
-from launchcfg.sizing import cost
+from launchcfg.sizing import cost_breakdown
 from launchcfg.sizing.constants import Constants, Typical
 from launchcfg.sizing.options import Options
 from launchcfg.sizing.plan import Plan
@@ -42,20 +42,20 @@ def doublings_apart(a, b):
 @pytest.mark.parametrize(
     ("name", "n", "loser", "cause"),
     [
-        ("fill_value", 30_000_000, 64, cost.DISPATCH),
-        ("black_scholes", 4000, 1024, cost.IDLE_UNITS),
-        ("copy_floats", 30_000_000, 768, cost.RESIDENT_WAVES),
-        ("spline_table_32k", 4_000_000, 256, cost.FIXED_WORK),
-        ("bitonic_block_sort", 4_000_000, 1024, cost.BARRIERS),
-        ("logistic_map", 132 * 2048 + 1, 1024, cost.LAST_ROUND),
-        ("swapped_axpy", (4096, 4096), (256, 1), cost.ROW_WIDTH),
-        ("julia_set", (129, 20_000), (128, 2), cost.PADDING),
+        ("fill_value", 30_000_000, 64, cost_breakdown.DISPATCH),
+        ("black_scholes", 4000, 1024, cost_breakdown.IDLE_UNITS),
+        ("copy_floats", 30_000_000, 768, cost_breakdown.RESIDENT_WAVES),
+        ("spline_table_32k", 4_000_000, 256, cost_breakdown.FIXED_WORK),
+        ("bitonic_block_sort", 4_000_000, 1024, cost_breakdown.BARRIERS),
+        ("logistic_map", 132 * 2048 + 1, 1024, cost_breakdown.LAST_ROUND),
+        ("swapped_axpy", (4096, 4096), (256, 1), cost_breakdown.ROW_WIDTH),
+        ("julia_set", (129, 20_000), (128, 2), cost_breakdown.PADDING),
     ],
 )
 def test_a_poor_block_loses_for_the_known_cause(name, n, loser, cause):
     candidates = explained(name, n).candidates
     pair = [candidates[0].estimate, next(c.estimate for c in candidates if c.threads == loser)]
-    assert cause in cost.deciding_term(pair)
+    assert cause in cost_breakdown.deciding_term(pair)
 
 
 @pytest.mark.parametrize("name", ["saxpy", "histogram_shared_256", "stride_tree_sum", "julia_set"])
@@ -112,7 +112,7 @@ def test_a_tile_filled_by_two_nested_loops_is_no_table():
 def test_explain_names_a_term():
     explanation = explained("fill_value", 30_000_000, threads=[64, 512])
     assert explanation.threads == 512
-    assert cost.DISPATCH in explanation.decided_by
+    assert cost_breakdown.DISPATCH in explanation.decided_by
 
 
 def test_the_long_side_of_a_block_follows_memory():
@@ -252,7 +252,7 @@ def test_the_largest_n_overflows_nothing(n, per_thread):
 
 
 def test_every_constant_says_where_it_came_from():
-    table = parse_toml(table_text("cost.toml"))
+    table = parse_toml(table_text("cost_breakdown.toml"))
     assert table.pop("version") == 1
     for name, section in table.items():
         known = Typical._fields if name == "typical" else Constants._fields

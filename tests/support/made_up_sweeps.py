@@ -6,7 +6,8 @@ import math
 from launchcfg import Kernel, Launch, get_device, occupancy
 from launchcfg.model.integers import extents
 from launchcfg.reports.sweep_document import save_result
-from launchcfg.tuning.results import Copies, Result, Roofline, Settings, Trial
+from launchcfg.sweeps.result import Result, Roofline, Settings, Trial
+from launchcfg.worker.messages import Copies
 
 KERNEL = Kernel(name="scale", target="sm_90", registers=40, shared_bytes=4096)
 TIMES = {32: 40.0, 64: 21.0, 128: 10.1, 256: 10.0, 512: 12.0, 640: "differs", 768: 15.0}

@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from launchcfg.api import recall
+from launchcfg.api import call_cache
 from launchcfg.frameworks import adapting
 from launchcfg.runtimes import current, loaded_libraries
 
@@ -140,4 +140,4 @@ def started_cuda(monkeypatch):
     monkeypatch.setattr(current, "_fixed_place", None)
     yield driver
     adapting._remembered.clear()
-    recall.FOREIGN.clear()
+    call_cache.FOREIGN_CALLS.clear()

@@ -1,0 +1,151 @@
+"""From the arguments of `suggest`, as they were given, to their `LaunchCache`.
+
+There are two levels. A resolved Kernel keeps a `LaunchCache` for each device and set of options.
+Whatever the caller passed keeps a `CallCacheEntry` for each call, which spares resolving them for
+as long as the process's state reads the same. No key can change, and every table is bounded.
+"""
+
+import dataclasses
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from launchcfg.api.launch_cache import LaunchCache, chosen_folder, chosen_tables
+from launchcfg.api.shared_function_cache import SharedFunctionCache
+from launchcfg.loading.portable import PortableKernel
+from launchcfg.loading.resolving import plan_for, resolve
+from launchcfg.model.device import Device
+from launchcfg.model.kernel import Kernel
+from launchcfg.model.launch import Launch
+from launchcfg.runtimes.current import current_place
+from launchcfg.sizing.options import Options
+
+AnyLaunchCache = LaunchCache | SharedFunctionCache
+
+MAX_PER_KERNEL = 128
+MAX_OBJECTS = 512
+
+OPTION_NAMES = (
+    "shared",
+    "per_thread",
+    "threads",
+    "max_threads",
+    "power_of_two",
+    "exact",
+    "grid_stride",
+    "cooperative",
+)
+
+NO_KEY = object()
+"""For options of other types, such as arrays."""
+
+_PLAIN_TYPES = frozenset((int, bool, type(None)))
+
+
+@dataclasses.dataclass(slots=True)
+class CallCacheEntry:
+    read_state: Callable[[], object]
+    state: object
+    launches: dict[Any, Launch[Any]]
+    cache: AnyLaunchCache
+    device: object
+    """The argument, held so that no other object can take its `id`."""
+
+
+FOREIGN_CALLS: dict[int, tuple[dict[Hashable, CallCacheEntry], object]] = {}
+"""By `id`, for objects that cannot hold their calls. Each is held, for the same reason."""
+
+
+def options_key(values: tuple[Any, ...]) -> Hashable | None:
+    """Equal only for options that mean the same: True is not 1, and a list is not a tuple."""
+    types = tuple(map(type, values))
+    if _PLAIN_TYPES.issuperset(types):
+        return values, types
+    parts: list[Hashable] = []
+    for value, kind in zip(values, types, strict=True):
+        if kind is tuple or kind is list:
+            value = options_key(tuple(value))
+            if value is None:
+                return None
+        elif callable(value):
+            value = None  # `SharedFunctionCache` tells functions apart.
+        elif kind not in _PLAIN_TYPES and kind is not range:
+            return None
+        parts.append(value)
+    return tuple(parts), types
+
+
+def unwrapped(given: Any) -> tuple[Any, dict[Hashable, CallCacheEntry] | None]:
+    """What a wrapper stands for now, which may differ at every call, and its calls."""
+    if not hasattr(given, "__launchcfg_kernel__"):
+        return given, None
+    inner = given.__launchcfg_kernel__()
+    if type(inner) is Kernel or type(inner) is PortableKernel:
+        return inner, inner.__dict__.get("_shortcuts")
+    held = FOREIGN_CALLS.get(id(inner))
+    return inner, None if held is None else held[0]
+
+
+def suggest_uncached(
+    given: Any, n: Any, device: Any, values: tuple[Any, ...], tuned: bool, key: Hashable
+) -> tuple[Launch[Any], Sequence[str]]:
+    """Answer the long way, and leave a entry under `key`."""
+    read_state = None if key is NO_KEY else _state_reader(given, device, tuned)
+    state = read_state and read_state()
+    options = Options.checked(**dict(zip(OPTION_NAMES, values, strict=True)))
+    kernel, target = resolve(given, device)
+    kept: dict[Hashable, Any] = kernel.__dict__.setdefault("_answers", {})
+    kind: type[AnyLaunchCache] = LaunchCache
+    if callable(options.shared):
+        kind, options = SharedFunctionCache, dataclasses.replace(options, shared=0)
+    setting: Any = kind, target, options, tuned and _store_state()
+    cache: AnyLaunchCache = kept.get(setting) or _keep(
+        kept, setting, kind(plan_for(kernel, target, options), tuned)
+    )
+    if read_state is not None:
+        entry = CallCacheEntry(read_state, state, cache.launches, cache, device)
+        _keep(_calls_of(given), key, entry)
+    return cache.answer(n, values[0])
+
+
+def _state_reader(given: Any, device: Any, tuned: bool) -> Callable[[], object] | None:
+    """`None` where the answer rests on something that we cannot watch, such as a file."""
+    if isinstance(device, str):
+        if type(device) is not str or device.strip().lower().endswith(".toml"):
+            return None
+    elif not isinstance(device, Device | None):
+        return None
+    if isinstance(given, Kernel | PortableKernel):
+        read_state: Callable[[], object] | None = current_place if device is None else chosen_tables
+    elif hasattr(given, "__launchcfg_kernel__") or isinstance(given, str | bytes):
+        return None
+    else:
+        from launchcfg.frameworks.adapting import change_probe
+
+        read_state = change_probe(given)
+    if read_state is None or not tuned:
+        return read_state
+    from launchcfg.store.results import revision
+
+    return lambda: (read_state(), revision(), chosen_folder())
+
+
+def _store_state() -> Hashable:
+    from launchcfg.store.results import revision
+
+    return revision(), chosen_folder()
+
+
+def _calls_of(given: Any) -> dict[Hashable, CallCacheEntry]:
+    if type(given) is Kernel or type(given) is PortableKernel:
+        calls: dict[Hashable, CallCacheEntry] = given.__dict__.setdefault("_shortcuts", {})
+        return calls
+    if id(given) not in FOREIGN_CALLS and len(FOREIGN_CALLS) >= MAX_OBJECTS:
+        FOREIGN_CALLS.clear()
+    return FOREIGN_CALLS.setdefault(id(given), ({}, given))[0]
+
+
+def _keep(table: dict[Hashable, Any], key: Hashable, value: Any) -> Any:
+    if len(table) >= MAX_PER_KERNEL:
+        table.clear()
+    table[key] = value
+    return value

@@ -1,0 +1,1 @@
+"""The caller's arguments, to plain values and allocations."""

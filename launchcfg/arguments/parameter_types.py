@@ -1,0 +1,155 @@
+"""What a kernel's parameters are, from type names, the mangled name, PTX or source text."""
+
+import dataclasses
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from launchcfg.binaries.names import demangle
+from launchcfg.model.code import Source
+from launchcfg.model.kernel import Kernel, Parameter
+
+_C_TYPES = {
+    **dict.fromkeys(("char", "signed char"), "i1"),
+    **dict.fromkeys(("uchar", "unsigned char", "bool"), "u1"),
+    "short": "i2",
+    **dict.fromkeys(("ushort", "unsigned short"), "u2"),
+    "int": "i4",
+    **dict.fromkeys(("uint", "unsigned int", "unsigned"), "u4"),
+    **dict.fromkeys(("long", "long long", "longlong", "ptrdiff_t"), "i8"),
+    **dict.fromkeys(("ulong", "unsigned long", "unsigned long long", "ulonglong", "size_t"), "u8"),
+    **dict.fromkeys(("half", "__half", "_Float16"), "f2"),
+    "float": "f4",
+    "double": "f8",
+    **{
+        f"{sign}int{bits}_t": f"{sign or 'i'}{bits // 8}"
+        for sign in ("", "u")
+        for bits in (8, 16, 32, 64)
+    },
+}
+_QUALIFIERS = re.compile(
+    r"\b(?:const|volatile|(?:__)?restrict(?:__)?|(?:__)?global|__grid_constant__|AS\d)\b|std::"
+)
+_VECTOR = re.compile(r"(.*?)(2|3|4|8|16)|HIP_vector_type<(.*), (\d+)u?>")
+_TYPEDEF = re.compile(r"\btypedef ([\w ]{1,40}) (\w+) ?;")
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParameterType:
+    """What one parameter takes, as far as is known."""
+
+    parameter: Parameter
+    element: np.dtype[Any] | None = None
+    """The scalar's type, or what the pointer points to."""
+    lanes: int = 1
+    """4 for a `float4`."""
+    is_const: bool = False
+    rank: int | None = None
+    """The dimensions of an array that is passed with its shape, as Numba's are."""
+    order: str | None = None
+    """`C` or `F`, if such an array must have one."""
+
+    @property
+    def size_bytes(self) -> int | None:
+        """Of a value. An OpenCL vector of three takes the room of four."""
+        if self.parameter.size_bytes is not None or self.element is None:
+            return self.parameter.size_bytes
+        return self.element.itemsize * (4 if self.lanes == 3 else self.lanes)
+
+    def label(self, position: int) -> str:
+        known = " ".join(filter(None, (self.parameter.type_name, self.parameter.name)))
+        return f"argument {position}" + (f" ({known:.60})" if known else "")
+
+
+def parameter_types_of(kernel: Kernel, source: Source | None) -> list[ParameterType] | None:
+    """One for each parameter, or `None` if not even their number is known."""
+    text = "" if source is None else _COMMENT.sub(" ", source.content.decode(errors="replace"))
+    declared = _declared(kernel, source, text)
+    aliases = _aliases(text)
+    parameters = kernel.parameters
+    if parameters is None:
+        return None if declared is None else [_need(each, aliases) for each in declared]
+    if declared is None or len(declared) != len(parameters):
+        declared = [Parameter()] * len(parameters)
+    return [
+        _need(
+            dataclasses.replace(
+                stored,
+                name=stored.name or other.name,
+                type_name=stored.type_name or other.type_name,
+            ),
+            aliases,
+        )
+        for stored, other in zip(parameters, declared, strict=True)
+    ]
+
+
+def _aliases(text: str) -> dict[str, str]:
+    """The plain typedefs. One that is made twice depends on the preprocessor, and is left out."""
+    found = [(name, " ".join(meaning.split())) for meaning, name in _TYPEDEF.findall(text)]
+    counts = Counter(name for name, _ in found)
+    return {name: meaning for name, meaning in found if counts[name] == 1}
+
+
+def _need(parameter: Parameter, aliases: dict[str, str]) -> ParameterType:
+    pointee, star, rest = (parameter.type_name or "").partition("*")
+    name = " ".join(_QUALIFIERS.sub("", pointee).split())
+    name, lanes = aliases.get(name, name), 1
+    if name not in _C_TYPES and (vector := _VECTOR.fullmatch(name)):
+        name, lanes = vector[1] or vector[3], int(vector[2] or vector[4])
+    element = np.dtype(_C_TYPES[name]) if name in _C_TYPES and "*" not in rest else None
+    if parameter.kind is None and (star or element is not None):
+        parameter = dataclasses.replace(parameter, kind="buffer" if star else "value")
+    is_plain_value = parameter.kind == "value" and element is not None and lanes == 1
+    if is_plain_value and element is not None and parameter.size_bytes:
+        # The binary knows better: `long` has 4 bytes on Windows.
+        element = element if parameter.size_bytes == element.itemsize else None
+    is_const = re.search(r"\bconst\b", pointee) is not None
+    return ParameterType(
+        parameter=parameter, element=element, lanes=lanes if element else 1, is_const=is_const
+    )
+
+
+def _declared(kernel: Kernel, source: Source | None, text: str) -> list[Parameter] | None:
+    name = kernel.name or ""
+    if (signature := demangle(name)) != name:
+        types = _last_list(signature)
+        return None if types is None else [Parameter(type_name=each) for each in types]
+    if source is None or source.language in ("opencl", "spirv"):
+        return None
+    opening = r"\.entry\s" if source.language == "ptx" else r"__global__\b[^;{}]{0,200}?\b"
+    found = re.findall(rf"{opening}\s*{re.escape(name)}\s*(\([^;{{}}()]*\))", text)
+    if len(found) != 1 or (listed := _last_list(found[0])) is None:
+        return None
+    return [(_from_ptx if source.language == "ptx" else _from_c)(each) for each in listed]
+
+
+def _last_list(text: str) -> list[str] | None:
+    """The items of the bracketed list that ends the text."""
+    items, depth, end = [], 0, len(text) - 1
+    for at in range(end, -1, -1) if text.endswith(")") else ():
+        depth += (text[at] in ")>") - (text[at] in "(<")
+        if depth == 0 or (depth == 1 and text[at] == ","):
+            items.append(text[at + 1 : end].strip())
+            end = at
+        if depth == 0:
+            return [] if items in ([""], ["void"]) else items[::-1]
+    return None
+
+
+def _from_c(declaration: str) -> Parameter:
+    match = re.fullmatch(r"(.*?[\s*])(\w+)\s*(\[\s*\])?", declaration, re.DOTALL)
+    if match is None or match[2] in _C_TYPES:
+        return Parameter(type_name=declaration)
+    return Parameter(name=match[2], type_name=" ".join(match[1].split()) + "*" * bool(match[3]))
+
+
+def _from_ptx(declaration: str) -> Parameter:
+    # A pointer is a `.u64` too, and `.b32` could be anything.
+    types = {".f32": "float", ".f64": "double", ".u32": "int", ".s32": "int"}
+    names = [types[word] for word in declaration.split() if word in types]
+    return Parameter(type_name=names[0] if names and "[" not in declaration else None)

@@ -1,0 +1,83 @@
+"""The kernel and the device that a command line means."""
+
+import argparse
+import dataclasses
+import sys
+
+from launchcfg.binaries.reading import STANDARD_INPUT, PipedBytes
+from launchcfg.binaries.region import MAX_PIPE_BYTES
+from launchcfg.catalog.compatibility import kernel_fit
+from launchcfg.cli.flags import compiler_options, parse_count
+from launchcfg.loading.device_lookup import devices, get_device
+from launchcfg.loading.files import load
+from launchcfg.loading.portable import PortableKernel
+from launchcfg.model.device import Device
+from launchcfg.model.errors import InputError
+from launchcfg.model.kernel import Kernel
+
+
+def named_device(args: argparse.Namespace) -> Device | None:
+    """From `-d` and `--units`."""
+    units = parse_count(args.units, "--units")
+    if args.device is None:
+        if units is not None:
+            raise InputError("--units needs a device: add -d")
+        return None
+    return get_device(args.device, units=units)
+
+
+def readable(file: str) -> str | bytes:
+    """The path, or for `-` what standard input holds."""
+    if file != "-":
+        return file
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError("- stands for standard input, and nothing is piped to it")
+    content = bytearray()
+    while chunk := sys.stdin.buffer.read(1 << 20):
+        content += chunk
+        if len(content) > MAX_PIPE_BYTES:
+            raise InputError(f"a pipe may carry {MAX_PIPE_BYTES >> 30} GiB: save it as a file")
+    if not content:
+        raise InputError("standard input is empty. Compilers log to standard error: add 2>&1")
+    return PipedBytes(content)
+
+
+def label_of(file: str) -> str:
+    return STANDARD_INPUT if file == "-" else file
+
+
+def loaded_kernel(args: argparse.Namespace, device: Device | None) -> Kernel | PortableKernel:
+    """From FILE, `-k` and the compiler flags."""
+    options = compiler_options(args)
+    if not options:
+        return load(readable(args.file), args.kernel, device=device)
+    kernel = load(readable(args.file), args.kernel)
+    if isinstance(kernel, Kernel) or not kernel.sources:
+        raise InputError(
+            f"{label_of(args.file)} is compiled already, so -D, -I and --flag cannot apply"
+        )
+    sources = (dataclasses.replace(source, options=options) for source in kernel.sources)
+    return dataclasses.replace(kernel, sources=tuple(sources))
+
+
+def with_device(
+    kernel: Kernel | PortableKernel, device: Device | None
+) -> tuple[Kernel, Device, str]:
+    """The build, the device and why. With none named, an attached GPU that runs it comes first."""
+    from launchcfg.loading.resolving import resolve_with_reason
+
+    if device is None:
+        for attached in devices():
+            if not attached.is_cpu and runs_on(kernel, attached):
+                return *resolve_with_reason(kernel, attached)[:2], "attached"
+    return resolve_with_reason(kernel, device)
+
+
+def runs_on(kernel: Kernel | PortableKernel, device: Device) -> bool:
+    builds = (kernel,) if isinstance(kernel, Kernel) else kernel.builds
+    if any(kernel_fit(build, device) is not None for build in builds):
+        return True
+
+    from launchcfg.loading.from_source import source_for
+
+    return source_for(kernel.sources, device) is not None

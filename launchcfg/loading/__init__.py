@@ -1,0 +1,1 @@
+"""Whatever the caller gave, to a `Kernel` and a `Device`."""

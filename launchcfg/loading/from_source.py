@@ -1,0 +1,58 @@
+"""A `Kernel` from source, PTX or SPIR-V, once the device is known."""
+
+import dataclasses
+from collections.abc import Iterable
+
+from launchcfg.binaries.reading import read_contents
+from launchcfg.binaries.triton_cache import with_triton_settings
+from launchcfg.compilers.compiling import can_compile, compile_with_notes, with_instance
+from launchcfg.loading.by_name import KernelRequest
+from launchcfg.model.code import Source
+from launchcfg.model.device import Device
+from launchcfg.model.errors import InputError
+from launchcfg.model.kernel import Kernel
+
+
+def source_for(sources: Iterable[Source], device: Device) -> Source | None:
+    """The one to compile for the device: of several PTX texts, the newest that it takes."""
+    usable = [each for each in sources if _driver_builds(each, device) or can_compile(each, device)]
+    return max(usable, key=_target_number, default=None)
+
+
+def build_kernels(source: Source, device: Device) -> list[Kernel]:
+    if _driver_builds(source, device):
+        from launchcfg.runtimes.attached import built_kernels
+
+        return built_kernels(source, device)
+    compiled = compile_with_notes(source, device)
+    built = read_contents(compiled.binary).kernels
+    if source.language == "ptx" and source.path:
+        built = with_triton_settings(built, source.path)
+    return [dataclasses.replace(kernel, notes=kernel.notes + compiled.notes) for kernel in built]
+
+
+def build_instance(source: Source, name: str | None, device: Device) -> list[Kernel]:
+    """The source's kernels, with the template instance that `name` stands for if it is one."""
+    extended = with_instance(source, name)
+    try:
+        return build_kernels(extended, device)
+    except InputError:
+        # A name without its namespace does not compile, but may fit an instance that is there.
+        built = [] if extended is source else build_kernels(source, device)
+        if not any(KernelRequest(name).wants(kernel.name or "") for kernel in built):
+            raise
+        return built
+
+
+def build_kernel(source: Source, name: str | None, device: Device) -> Kernel:
+    built = build_instance(source, name, device)
+    by_name = {kernel.name or "": kernel for kernel in built}
+    return by_name[KernelRequest(name).choose(by_name, source.path or "the source")]
+
+
+def _driver_builds(source: Source, device: Device) -> bool:
+    return source.language in ("opencl", "spirv") and (device.address or "").startswith("opencl:")
+
+
+def _target_number(source: Source) -> int:
+    return int("".join(filter(str.isdigit, source.target or "")) or 0)

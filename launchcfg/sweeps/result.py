@@ -1,0 +1,109 @@
+"""What a sweep found. Plain values: a saved result is read and drawn with no driver or NumPy."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from launchcfg.model.device import Device
+from launchcfg.model.kernel import Kernel
+from launchcfg.model.launch import Launch
+from launchcfg.model.resident import Resource
+from launchcfg.worker.messages import Copies, Status
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """One launch that was tried. Only an `ok` one is timed; times are for a single launch."""
+
+    launch: Launch[Any]
+    status: Status
+    reason: str | None = None
+    """What went wrong, unless the status is `ok`."""
+    median_us: float | None = None
+    mean_us: float | None = None
+    min_us: float | None = None
+    first_us: float | None = None
+    """The very first launch at this size, with its overhead."""
+    variation: float | None = None
+    """The samples' standard deviation over their mean."""
+    interval_us: tuple[float, float] | None = None
+    """The median's 95% confidence interval. With under six samples, their whole range."""
+    speedup: float | None = None
+    """The suggestion's median over this one's."""
+    occupancy: float | None = None
+    """Predicted, as a fraction of the wave slots. `None` on a device with no occupancy model."""
+    limiters: tuple[Resource, ...] = ()
+    samples_us: tuple[float, ...] = field(default=(), repr=False)
+
+    @property
+    def threads(self) -> Any:
+        return self.launch.threads
+
+    @property
+    def blocks(self) -> Any:
+        return self.launch.blocks
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roofline:
+    """The best launch's rates, under ceilings that were measured on the same device."""
+
+    moved_bytes: float | None
+    """Read and written by one launch, as the caller gave it."""
+    flops: float | None
+    bytes_per_second: float | None
+    flops_per_second: float | None
+    peak_bytes_per_second: float | None
+    """A copy that is too large for the cache. A kernel whose data fits there can exceed it."""
+    peak_flops_per_second: float | None
+    """Single-precision fused multiply-adds, counted as two."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What the sweep was asked. A `shared` function shows in each launch's `shared_bytes`."""
+
+    per_thread: tuple[int, ...] = (1,)
+    threads: tuple[int | tuple[int, ...], ...] | None = None
+    max_threads: int | None = None
+    power_of_two: bool | None = None
+    exact: bool = False
+    grid_stride: bool = False
+    cooperative: bool = False
+    cold: bool = False
+    block_macro: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """A whole sweep."""
+
+    kernel: Kernel
+    device: Device
+    n: int | tuple[int, ...]
+    options: Settings
+    arguments: tuple[str, ...]
+    """In the syntax of `--arg`, where they can be written in it."""
+    arguments_guessed: bool
+    restored: tuple[int, ...]
+    """The arguments, counted from 0, that were restored before each timed launch."""
+    compared_with: Literal["expected", "function", "majority"]
+    best: Launch[Any] | None
+    ties: tuple[Launch[Any], ...]
+    """The other launches that cannot be told from the fastest, fastest first."""
+    suggested: Launch[Any]
+    classic: Trial | None
+    """The vendor's rule. It is one of `trials` too, unless the options rule its size out."""
+    trials: tuple[Trial, ...]
+    """By block size."""
+    copies: Copies | None
+    roofline: Roofline | None
+    stopped: Literal["confident", "budget", "rounds", "interrupted"] | None
+    """Why the timing ended. `None` if nothing was timed."""
+    warnings: tuple[str, ...]
+    """What to know before trusting the result. With no `best`, the first one says why."""
+    created: str
+    """ISO 8601, in UTC."""
+    wall_seconds: float
+
+    def trial_of(self, launch: Launch[Any] | None) -> Trial | None:
+        return next((trial for trial in self.trials if trial.launch == launch), None)

@@ -1,1 +1,0 @@
-"""Timed launches: arguments, timing, statistics and the worker process."""

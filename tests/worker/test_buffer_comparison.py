@@ -1,0 +1,50 @@
+import pytest
+
+from tests.support.oracles import need_module
+
+np = need_module("numpy")
+
+from launchcfg.arguments.values import store_array  # noqa: E402
+from launchcfg.worker.buffer_comparison import difference, total_of  # noqa: E402
+
+NAN, INF = float("nan"), float("inf")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "actual", "expected", "wrong_at"),
+    [
+        ("f4", [1.00001, NAN, INF], [1, NAN, INF], None),
+        ("f4", [1, 1.001], [1, 1], 1),
+        ("f8", [1.00001], [1], 0),
+        ("f4", [1e-7, 1, 1], [-1e-7, 1, 1], None),
+        ("f4", [1e30, 1, 2], [1e30, 1, 1], 2),
+        ("f4", [2e-20, 2e-20], [1e-20, 1e-20], 0),
+        ("f4", [1, NAN], [1, 1], 1),
+        ("f4", [1e38], [INF], 0),
+        ("c8", [1 + 1.1j], [1 + 1j], 0),
+        ("i8", [2**62 + 1], [2**62], 0),
+        ("i4,f4", [(1, 2.00001), (3, 4)], [(1, 2), (2, 4)], 1),
+    ],
+)
+def test_values(tmp_path, dtype, actual, expected, wrong_at):
+    reference = store_array(np.array(expected, dtype), str(tmp_path))
+    found = difference([np.array(actual, dtype)], np.dtype(dtype), reference, None)
+    assert (found and int(found.split()[1])) == wrong_at
+
+
+@pytest.mark.parametrize(
+    ("dtype", "actual", "expected", "same"),
+    [
+        ("f4", [1, 2, 3.00001], [6], True),
+        ("f4", [1, 2], [3.01], False),
+        ("f4", [1000, -1000.001], [0], True),
+        ("f4", [128] * 8192, [256] * 4096 + [60], False),
+        ("f4", [409.62] * 256, [0.8] * 131072, True),
+        ("f4", [INF], [1], False),
+        ("u1", [200, 100], [44], True),
+        ("i4", [5, 1], [5], False),
+    ],
+)
+def test_sums(dtype, actual, expected, same):
+    reference = total_of([np.array(expected, dtype)])
+    assert (difference([np.array(actual, dtype)], np.dtype(dtype), reference, None) is None) == same
