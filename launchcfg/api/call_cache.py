@@ -9,10 +9,12 @@ import dataclasses
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from launchcfg.api.launch_cache import LaunchCache, chosen_folder, chosen_tables
+from launchcfg.api.environment import chosen_folder, chosen_tables
+from launchcfg.api.launch_cache import LaunchCache
 from launchcfg.api.shared_function_cache import SharedFunctionCache
 from launchcfg.loading.portable import PortableKernel
 from launchcfg.loading.resolving import plan_for, resolve
+from launchcfg.model.caches import keep
 from launchcfg.model.device import Device
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
@@ -44,6 +46,7 @@ _PLAIN_TYPES = frozenset((int, bool, type(None)))
 @dataclasses.dataclass(slots=True)
 class CallCacheEntry:
     read_state: Callable[[], object]
+    """Reads what the answer rests on besides the arguments, such as the current GPU."""
     state: object
     launches: dict[Any, Launch[Any]]
     cache: AnyLaunchCache
@@ -74,36 +77,36 @@ def options_key(values: tuple[Any, ...]) -> Hashable | None:
     return tuple(parts), types
 
 
-def unwrapped(given: Any) -> tuple[Any, dict[Hashable, CallCacheEntry] | None]:
+def unwrapped(given: Any) -> tuple[Any, dict[Hashable, CallCacheEntry]]:
     """What a wrapper stands for now, which may differ at every call, and its calls."""
     if not hasattr(given, "__launchcfg_kernel__"):
-        return given, None
+        return given, {}
     inner = given.__launchcfg_kernel__()
     if type(inner) is Kernel or type(inner) is PortableKernel:
-        return inner, inner.__dict__.get("_shortcuts")
+        return inner, inner._caches.calls
     held = FOREIGN_CALLS.get(id(inner))
-    return inner, None if held is None else held[0]
+    return inner, {} if held is None else held[0]
 
 
 def suggest_uncached(
     given: Any, n: Any, device: Any, values: tuple[Any, ...], tuned: bool, key: Hashable
 ) -> tuple[Launch[Any], Sequence[str]]:
-    """Answer the long way, and leave a entry under `key`."""
+    """Resolve the kernel, the device and the options, and cache the call under `key`."""
     read_state = None if key is NO_KEY else _state_reader(given, device, tuned)
     state = read_state and read_state()
     options = Options.checked(**dict(zip(OPTION_NAMES, values, strict=True)))
     kernel, target = resolve(given, device)
-    kept: dict[Hashable, Any] = kernel.__dict__.setdefault("_answers", {})
+    kept = kernel._caches.launches
     kind: type[AnyLaunchCache] = LaunchCache
     if callable(options.shared):
         kind, options = SharedFunctionCache, dataclasses.replace(options, shared=0)
     setting: Any = kind, target, options, tuned and _store_state()
-    cache: AnyLaunchCache = kept.get(setting) or _keep(
-        kept, setting, kind(plan_for(kernel, target, options), tuned)
+    cache: AnyLaunchCache = kept.get(setting) or keep(
+        kept, setting, kind(plan_for(kernel, target, options), tuned), MAX_PER_KERNEL
     )
     if read_state is not None:
         entry = CallCacheEntry(read_state, state, cache.launches, cache, device)
-        _keep(_calls_of(given), key, entry)
+        keep(_calls_of(given), key, entry, MAX_PER_KERNEL)
     return cache.answer(n, values[0])
 
 
@@ -137,15 +140,6 @@ def _store_state() -> Hashable:
 
 def _calls_of(given: Any) -> dict[Hashable, CallCacheEntry]:
     if type(given) is Kernel or type(given) is PortableKernel:
-        calls: dict[Hashable, CallCacheEntry] = given.__dict__.setdefault("_shortcuts", {})
-        return calls
-    if id(given) not in FOREIGN_CALLS and len(FOREIGN_CALLS) >= MAX_OBJECTS:
-        FOREIGN_CALLS.clear()
-    return FOREIGN_CALLS.setdefault(id(given), ({}, given))[0]
-
-
-def _keep(table: dict[Hashable, Any], key: Hashable, value: Any) -> Any:
-    if len(table) >= MAX_PER_KERNEL:
-        table.clear()
-    table[key] = value
-    return value
+        return given._caches.calls
+    held = FOREIGN_CALLS.get(id(given)) or keep(FOREIGN_CALLS, id(given), ({}, given), MAX_OBJECTS)
+    return held[0]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
-from launchcfg.api.launch_cache import wants_tuned
+from launchcfg.api.environment import wants_tuned
 from launchcfg.api.suggestion import Sizes
 from launchcfg.loading.device_lookup import DeviceLike
 from launchcfg.loading.resolving import plan_for, resolve_with_reason

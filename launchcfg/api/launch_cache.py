@@ -1,33 +1,14 @@
-"""The answers for one kernel, device and set of options, kept so that asking again is a look-up."""
+"""The launches for one kernel, device and set of options, kept so that a repeat is a look-up."""
 
-import os
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
-from launchcfg.catalog.finding import FILES_VARIABLE
-from launchcfg.model.errors import InputError
+from launchcfg.model.caches import keep
 from launchcfg.model.integers import extents, is_sequence
 from launchcfg.model.launch import Launch
 from launchcfg.sizing.plan import Plan
 
 MAX_LAUNCHES = 1024
-
-# `os.environ.get` takes as long as a whole repeated `suggest`. The dict under it is kept current.
-_environ: Any = os.environ
-RAW_ENVIRONMENT: dict[Any, Any] = _environ._data
-TUNED_VARIABLE = _environ.encodekey("LAUNCHCFG_TUNED")
-SWITCHED_ON = frozenset(map(_environ.encodevalue, ("1", "true", "True", "TRUE", "yes", "on")))
-chosen_folder = partial(RAW_ENVIRONMENT.get, _environ.encodekey("LAUNCHCFG_CACHE_DIR"))
-chosen_tables = partial(RAW_ENVIRONMENT.get, _environ.encodekey(FILES_VARIABLE))
-
-
-def wants_tuned(tuned: Any) -> bool:
-    if tuned is None:
-        return RAW_ENVIRONMENT.get(TUNED_VARIABLE) in SWITCHED_ON
-    if is_sequence(tuned) or tuned not in (True, False):
-        raise InputError(f"tuned must be True or False, not {tuned!r:.60}")
-    return bool(tuned)
 
 
 def plain_n(n: Any) -> int | tuple[int, ...]:
@@ -63,9 +44,7 @@ class LaunchCache:
         if launch is None:
             measured = self._stored and self._stored.winner(n)
             launch = measured[0] if measured else self.plan.choose(n)
-            if len(launches) >= MAX_LAUNCHES:
-                launches.clear()
-            launches[n] = launch
+            keep(launches, n, launch, MAX_LAUNCHES)
         if axes_in_use in self._checked_axes:
             return launch, ()
         self._checked_axes.add(axes_in_use)

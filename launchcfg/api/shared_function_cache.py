@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from launchcfg.api.launch_cache import LaunchCache
+from launchcfg.model.caches import keep
 from launchcfg.model.integers import whole_number
 from launchcfg.model.launch import Launch
 from launchcfg.sizing.plan import Plan
@@ -62,8 +63,6 @@ class SharedFunctionCache:
         cache = LaunchCache(Plan(plan.kernel, plan.device, options), self._tuned)
         answer = cache.answer(n)
         table.function = None
-        if len(self._known) >= MAX_FUNCTIONS:
-            self._known.clear()
         self._sizes = sizes = tuple(table.values)
-        self._known[sizes, tuple(table.values.values())] = cache
+        keep(self._known, (sizes, tuple(table.values.values())), cache, MAX_FUNCTIONS)
         return answer

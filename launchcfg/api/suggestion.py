@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, SupportsIndex, overload
 
 from launchcfg.api.call_cache import FOREIGN_CALLS, NO_KEY, options_key, suggest_uncached, unwrapped
-from launchcfg.api.launch_cache import RAW_ENVIRONMENT, SWITCHED_ON, TUNED_VARIABLE, wants_tuned
+from launchcfg.api.environment import SWITCHED_ON, tuned_setting, wants_tuned
 from launchcfg.loading.device_lookup import DeviceLike
 from launchcfg.loading.portable import PortableKernel
 from launchcfg.model.errors import LaunchcfgWarning
@@ -88,7 +88,7 @@ def suggest(
     # A repeated call must cost about as little as asking the driver, so it is all inline, and
     # tests by identity, which tells 1 from True and is safe for an array.
     if tuned is None:
-        tuned = RAW_ENVIRONMENT.get(TUNED_VARIABLE) in SWITCHED_ON
+        tuned = tuned_setting() in SWITCHED_ON
     elif tuned is not True and tuned is not False:
         tuned = wants_tuned(tuned)
     key: Any = device if device is None or type(device) is str else id(device)
@@ -117,12 +117,12 @@ def suggest(
     # fmt: on
 
     if type(kernel) is Kernel or type(kernel) is PortableKernel:
-        calls = kernel.__dict__.get("_shortcuts")
+        calls = kernel._caches.calls
     elif held := FOREIGN_CALLS.get(id(kernel)):
         calls = held[0]
     else:
         kernel, calls = unwrapped(kernel)
-    entry = calls and calls.get(key)
+    entry = calls.get(key)
     if entry and entry.read_state() == entry.state:
         if type(n) is int:
             launch: Launch[Any] | None = entry.launches.get(n)

@@ -9,11 +9,13 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from launchcfg.api.launch_cache import MAX_LAUNCHES, LaunchCache, plain_n, wants_tuned
+from launchcfg.api.environment import wants_tuned
+from launchcfg.api.launch_cache import MAX_LAUNCHES, LaunchCache, plain_n
 from launchcfg.api.suggestion import Sizes
 from launchcfg.frameworks.adapting import is_from_framework
 from launchcfg.loading.device_lookup import DeviceLike
 from launchcfg.loading.resolving import as_kernel, plan_for, resolve
+from launchcfg.model.caches import keep
 from launchcfg.model.errors import DeviceUnavailableError, LaunchcfgWarning
 from launchcfg.model.integers import extents
 from launchcfg.model.launch import Launch
@@ -142,8 +144,7 @@ class Tuner:
         if self._suggestions is None:
             plan = plan_for(*resolve(self._kernel, self._device), self._options)
             device = plan.device
-            runtime = (device.address or "").partition(":")[0]
-            self._runtime = runtime or _RUNTIME_OF_VENDOR.get(device.vendor, "opencl")
+            self._runtime = device.runtime or _RUNTIME_OF_VENDOR.get(device.vendor, "opencl")
             if self._runtime != "opencl" and self._driver() is None:
                 raise DeviceUnavailableError(
                     f"a Tuner times real launches on {device.name}, and this program has not "
@@ -192,9 +193,8 @@ class Tuner:
         if not capturing:
             self._collect()
         if winner := self._winner(n):
-            if len(self._settled) >= MAX_LAUNCHES:
-                self._settled.clear()
-            self._settled[n] = nullcontext(winner)
+            settled: AbstractContextManager[Launch[Any]] = nullcontext(winner)
+            keep(self._settled, n, settled, MAX_LAUNCHES)
             return winner, None
         tuning = self._ranges.get(_range_of(n))
         if tuning is None:

@@ -29,6 +29,7 @@ from launchcfg.binaries.triton_cache import with_triton_settings
 from launchcfg.model.code import Image, ImageFormat, Source
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
+from launchcfg.model.printable import printable
 
 Readable = str | os.PathLike[str] | bytes | bytearray | memoryview
 Filter = Callable[[str], bool]
@@ -139,10 +140,7 @@ class _Walk:
 
     def _report(self, place: Place, problem: str) -> None:
         # Labels hold names from inside the file, and end up on terminals.
-        text = f"{place.label}: {problem}"
-        if not text.isprintable():
-            text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-        self.contents.problems.append(text)
+        self.contents.problems.append(printable(f"{place.label}: {problem}"))
 
     def folder(self, path: str) -> None:
         uncompiled = []

@@ -6,8 +6,9 @@ from typing import Any
 from launchcfg.binaries.names import demangle
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import format_extents
+from launchcfg.model.printable import printable
 from launchcfg.reports.documents import document, public_fields
-from launchcfg.reports.terminal import counted, printable, shortened, table
+from launchcfg.reports.terminal import counted, shortened, table
 from launchcfg.store.entry import Entry
 from launchcfg.store.folder import clear_store, read_store, store_path
 

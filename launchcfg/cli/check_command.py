@@ -7,9 +7,9 @@ import sys
 from launchcfg.cli.inputs import named_device
 from launchcfg.cli.listing import add_listing_arguments, listing_of
 from launchcfg.model.errors import InputError
+from launchcfg.model.printable import printable
 from launchcfg.reports.check_report import VerdictReport
 from launchcfg.reports.documents import document
-from launchcfg.reports.terminal import printable
 from launchcfg.sizing.build_checks import check_builds
 
 

@@ -1,16 +1,14 @@
 """The kernel and the device that a command line means."""
 
 import argparse
-import dataclasses
 import sys
 
 from launchcfg.binaries.reading import STANDARD_INPUT, PipedBytes
 from launchcfg.binaries.region import MAX_PIPE_BYTES
-from launchcfg.catalog.compatibility import kernel_fit
 from launchcfg.cli.flags import compiler_options, parse_count
 from launchcfg.loading.device_lookup import devices, get_device
 from launchcfg.loading.files import load
-from launchcfg.loading.portable import PortableKernel
+from launchcfg.loading.portable import PortableKernel, forms_of, runs_on, with_flags
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
@@ -49,15 +47,9 @@ def label_of(file: str) -> str:
 def loaded_kernel(args: argparse.Namespace, device: Device | None) -> Kernel | PortableKernel:
     """From FILE, `-k` and the compiler flags."""
     options = compiler_options(args)
-    if not options:
-        return load(readable(args.file), args.kernel, device=device)
-    kernel = load(readable(args.file), args.kernel)
-    if isinstance(kernel, Kernel) or not kernel.sources:
-        raise InputError(
-            f"{label_of(args.file)} is compiled already, so -D, -I and --flag cannot apply"
-        )
-    sources = (dataclasses.replace(source, options=options) for source in kernel.sources)
-    return dataclasses.replace(kernel, sources=tuple(sources))
+    # Loading for a device would compile the source before it has its flags.
+    kernel = load(readable(args.file), args.kernel, device=None if options else device)
+    return with_flags(kernel, options, label_of(args.file))
 
 
 def with_device(
@@ -68,16 +60,6 @@ def with_device(
 
     if device is None:
         for attached in devices():
-            if not attached.is_cpu and runs_on(kernel, attached):
+            if not attached.is_cpu and any(runs_on(form, attached) for form in forms_of(kernel)):
                 return *resolve_with_reason(kernel, attached)[:2], "attached"
     return resolve_with_reason(kernel, device)
-
-
-def runs_on(kernel: Kernel | PortableKernel, device: Device) -> bool:
-    builds = (kernel,) if isinstance(kernel, Kernel) else kernel.builds
-    if any(kernel_fit(build, device) is not None for build in builds):
-        return True
-
-    from launchcfg.loading.from_source import source_for
-
-    return source_for(kernel.sources, device) is not None

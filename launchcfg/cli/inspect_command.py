@@ -8,11 +8,12 @@ from launchcfg.cli.inputs import named_device
 from launchcfg.cli.listing import Listing, add_listing_arguments, listing_of
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
+from launchcfg.model.printable import printable
 from launchcfg.reports import phrases
 from launchcfg.reports.build_names import distinct_names
 from launchcfg.reports.kernel_list import NamedBuild, list_footer, list_text
 from launchcfg.reports.kernel_records import kernels_csv, kernels_document
-from launchcfg.reports.terminal import labelled, printable
+from launchcfg.reports.terminal import labelled
 from launchcfg.sizing.survey import Surveyed
 
 _MAX_WARNINGS = 10

@@ -1,7 +1,6 @@
 """The builds that `inspect` and `check` work on."""
 
 import argparse
-import dataclasses
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from launchcfg.binaries.reading import read_contents
 from launchcfg.cli import flags
 from launchcfg.cli.inputs import label_of, readable
 from launchcfg.loading.files import list_builds
+from launchcfg.loading.portable import compiled_already
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
@@ -61,7 +61,7 @@ def listing_of(
     else:
         found, problems = list_builds(source, device, patterns.may_want if args.patterns else None)
         if compiler_options and not is_old:
-            raise InputError(f"{label} is compiled already, so -D, -I and --flag cannot apply")
+            raise compiled_already(label)
 
     found, unmatched = patterns.picked(found)
     if unmatched and not is_old:
@@ -92,7 +92,7 @@ def _compiled_to_order(
 
     from launchcfg.loading.from_source import build_instance
 
-    text = dataclasses.replace(contents.sources[0], options=options)
+    text = contents.sources[0].with_flags(options)
     names: list[str | None] = [*dict.fromkeys(instances)] or [None]
     built = {kernel.name: kernel for name in names for kernel in build_instance(text, name, device)}
     return list(built.values())

@@ -14,8 +14,8 @@ from launchcfg.model.resident import LaunchConfiguration
 from launchcfg.reports.documents import document, public_fields
 from launchcfg.reports.occupancy_text import occupancy_text
 from launchcfg.residency.advice import ways_to_raise
-from launchcfg.sizing.options import BlockSize, SharedSize
-from launchcfg.sizing.shapes import even_sizes
+from launchcfg.sizing.options import SharedSize
+from launchcfg.sizing.survey import table_sizes
 
 _FIGURES = {
     "--registers": ("registers", "per thread, AGPRs included"),
@@ -85,16 +85,6 @@ def _kernel_and_device(args: argparse.Namespace) -> tuple[Kernel, Device, str]:
     if "scalar_registers" in typed:
         typed["allocated_scalar_registers"] = None
     return dataclasses.replace(kernel, **typed), device, reason
-
-
-def table_sizes(kernel: Kernel, device: Device) -> list[BlockSize]:
-    if kernel.required_threads is not None:
-        return [kernel.required_threads]
-    limit = min(
-        kernel.max_threads or device.architecture.max_threads, device.architecture.max_threads
-    )
-    wave_size = occupancy(kernel, 1, device=device).wave_size
-    return sorted({*even_sizes(wave_size, limit), limit})
 
 
 def _classic(kernel: Kernel, device: Device, shared: SharedSize) -> LaunchConfiguration | None:

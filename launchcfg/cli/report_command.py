@@ -10,17 +10,23 @@ from typing import Any, Literal
 from launchcfg.binaries.text import decode_text
 from launchcfg.cli import flags
 from launchcfg.model.errors import InputError
+from launchcfg.model.printable import printable
 from launchcfg.reports.documents import document, public_fields
 from launchcfg.reports.exports import result_t4, results_csv
 from launchcfg.reports.launch_code import launch_code
-from launchcfg.reports.occupancy_curves import Profile, register_steps, shared_steps
+from launchcfg.reports.occupancy_curves import (
+    Profile,
+    profile_over_sizes,
+    register_steps,
+    shared_steps,
+)
 from launchcfg.reports.occupancy_text import occupancy_text
-from launchcfg.reports.saving import save_text
+from launchcfg.reports.saving import check_output, save_text
 from launchcfg.reports.sweep_document import load_result, result_document
 from launchcfg.reports.sweep_gains import gain_over, roofline_answer
 from launchcfg.reports.sweep_table import sweep_text
-from launchcfg.reports.terminal import printable
 from launchcfg.residency.advice import ways_to_raise
+from launchcfg.sizing.options import Options
 from launchcfg.sweeps.result import Result
 
 # A page has a colour for each, and more curves than this cannot be told apart.
@@ -63,7 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     form = _form(args)
     if args.output is not None:
-        _check_output(args.output, [*args.files, args.device or ""])
+        check_output(args.output, [*args.files, args.device or ""])
     if form == "html" and len(args.files) > MAX_OVERLAID:
         raise InputError(
             f"a page overlays at most {MAX_OVERLAID} files, not {len(args.files)}; --csv takes more"
@@ -99,14 +105,6 @@ def _form(args: argparse.Namespace) -> _Form:
             f"{args.output} would hold HTML: name a .html or .csv file, or add --t4 for T4's JSON"
         )
     return "csv" if suffix == ".csv" else "html"
-
-
-def _check_output(output: str, inputs: Sequence[str]) -> None:
-    if not output or os.path.isdir(output):
-        raise InputError(f"cannot write {output!r}: name a file")
-    for file in inputs:
-        if os.path.isfile(output) and os.path.isfile(file) and os.path.samefile(output, file):
-            raise InputError(f"-o would overwrite the input {file}: name another file")
 
 
 def _is_result(args: argparse.Namespace, file: str) -> bool:
@@ -180,9 +178,7 @@ def _binaries(args: argparse.Namespace, form: _Form) -> tuple[Sequence[Profile],
 
 def _profile(args: argparse.Namespace, file: str) -> tuple[Profile, str]:
     """The file's kernel on the device, and that as terminal text."""
-    from launchcfg.api.occupancy_queries import occupancy
     from launchcfg.cli.inputs import loaded_kernel, named_device, with_device
-    from launchcfg.cli.occupancy_command import table_sizes
 
     shared, marked = flags.parse_shared(args.shared), flags.parse_sizes(args.threads)
     named = named_device(args)
@@ -190,18 +186,13 @@ def _profile(args: argparse.Namespace, file: str) -> tuple[Profile, str]:
     kernel, device, reason = with_device(loaded, named)
     if device.target is None:
         raise InputError(f"{device.name} has no occupancy model: name a GPU with -d")
-    rows = [
-        (size, occupancy(kernel, size, device=device, shared=shared))
-        for size in dict.fromkeys([*table_sizes(kernel, device), *(marked or ())])
-    ]
-    rows.sort(key=lambda row: row[1].threads)
-    eligible = [row for size, row in rows if marked is None or size in marked]
-    # Where nothing can launch, the smallest block shows what is in the way.
-    at = max(eligible, key=lambda row: (row.fraction, row.threads if row.blocks else 0))
+    options = Options.checked(shared=shared, threads=marked)
+    profile, rows = profile_over_sizes(kernel, device, options)
+    at = profile.at
     advice = ways_to_raise(kernel, device, at.threads, at.shared_bytes)
     advice = [f"at {at.threads} threads, {line}" for line in advice]
     text = occupancy_text(kernel, reason, rows, None, advice)
-    return Profile(kernel, at, [row for _, row in rows]), text
+    return profile, text
 
 
 def _profile_fields(profile: Profile) -> dict[str, Any]:

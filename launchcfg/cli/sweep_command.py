@@ -1,8 +1,6 @@
 """`launchcfg sweep`."""
 
 import argparse
-import contextlib
-import os
 import shlex
 import warnings
 from typing import Any
@@ -24,6 +22,7 @@ from launchcfg.model.errors import (
     NeedsPlaneError,
 )
 from launchcfg.model.formula import Formula
+from launchcfg.reports.saving import check_output
 from launchcfg.reports.sweep_document import result_document
 from launchcfg.sweeps.device_choice import NoMatchingDeviceError
 
@@ -83,8 +82,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.output is not None:
-        _check_writable(args.output)
-        _check_not_an_input(args)
+        check_output(args.output, _input_files(args))
     try:
         is_attached = args.device is not None and is_address(args.device)
         # The worker process looks an address up, so that this one starts no driver.
@@ -143,24 +141,9 @@ def _expectation(text: str) -> tuple[int | str, Any]:
     return key, ("sum", Formula(value, "the expected sum").value())
 
 
-def _check_writable(path: str) -> None:
-    """Find out now, and not after the sweep."""
-    folder = os.path.dirname(os.path.realpath(path))
-    if os.path.isdir(path) or not path:
-        raise InputError(f"cannot write {path!r}: name a file")
-    if not (os.path.exists(path) or os.path.isdir(folder)):
-        raise InputError(f"cannot write {path}: there is no folder {folder}")
-    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
-        raise InputError(f"cannot write {path}: permission denied")
-
-
-def _check_not_an_input(args: argparse.Namespace) -> None:
+def _input_files(args: argparse.Namespace) -> list[str]:
     arrays = [text.strip().removesuffix(":sum").removesuffix(":skip") for text in args.arg or ()]
-    expected = [text.partition("=")[2].strip() for text in args.expect or ()]
-    for path in (args.file, *arrays, *expected):
-        with contextlib.suppress(OSError):
-            if os.path.isfile(path) and os.path.samefile(path, args.output):
-                raise InputError(f"-o would replace the input {path}: name another file")
+    return [args.file, *arrays, *(text.partition("=")[2].strip() for text in args.expect or ())]
 
 
 def _suggest_line(args: argparse.Namespace, device: str) -> str:

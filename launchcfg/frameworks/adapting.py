@@ -10,6 +10,7 @@ from typing import Any, cast
 from launchcfg.frameworks.handles import HANDLE_TYPES, kernel_from_handle
 from launchcfg.frameworks.origin import Adapted, origin_of
 from launchcfg.frameworks.protocol import Adapter, class_names
+from launchcfg.model.caches import keep
 from launchcfg.model.device import Device
 from launchcfg.runtimes.current import current_place
 
@@ -88,6 +89,4 @@ def _adapt_handle(handle: Any) -> Adapted:
 
 
 def _remember(key: Hashable, adapted: Adapted, given: Any) -> tuple[Adapted, Any]:
-    if len(_remembered) >= MAX_REMEMBERED:
-        _remembered.clear()
-    return _remembered.setdefault(key, (adapted, given))
+    return _remembered.get(key) or keep(_remembered, key, (adapted, given), MAX_REMEMBERED)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from launchcfg.frameworks.origin import is_cooperative, with_cooperation
 from launchcfg.model.kernel import Kernel
 
 
@@ -15,7 +14,7 @@ def most_demanding(builds: Sequence[Kernel], name: str, line: str) -> Kernel:
         return None if None in figures else pick(figures)
 
     bounds = [build.max_threads for build in builds if build.max_threads]
-    kernel = Kernel(
+    return Kernel(
         name=name,
         target=builds[0].target,
         features=builds[0].features,
@@ -29,5 +28,5 @@ def most_demanding(builds: Sequence[Kernel], name: str, line: str) -> Kernel:
         wgp_mode=builds[0].wgp_mode,
         max_threads=min(bounds, default=None),
         notes=(f"sized to suit all {len(builds)} of its builds; for one, pass {line}",),
+        cooperative=any(build.cooperative for build in builds),
     )
-    return with_cooperation(kernel, any(map(is_cooperative, builds)))

@@ -1,11 +1,12 @@
 """Raw CUDA and HIP handles, which most adapters come down to."""
 
 import ctypes
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
 from launchcfg.frameworks.code_matching import matching_build
-from launchcfg.frameworks.origin import Adapted, Origin, with_cooperation, with_origin
+from launchcfg.frameworks.origin import Adapted, Origin
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, InputError
 from launchcfg.model.integers import whole_number
@@ -72,8 +73,8 @@ def adapt_function(
     device = driver.device(ordinal)
     reported = describe_function(driver, kind, handle, ordinal)
     kernel = matching_build(reported, name, device, find_code)
-    with_cooperation(kernel, cooperative)
-    return with_origin(kernel, Origin(kind, handle, device, owner)), device
+    origin = Origin(kind, handle, device, owner)
+    return dataclasses.replace(kernel, cooperative=bool(cooperative), origin=origin), device
 
 
 def driver_in_use(runtime: str) -> tuple[StartedDriver, int]:

@@ -23,22 +23,6 @@ class Origin:
     """The object that keeps the handle loaded."""
 
 
-def with_origin(kernel: Kernel, origin: Origin) -> Kernel:
-    # Outside the fields, since it means nothing to another process and plays no part in equality.
-    kernel.__dict__["_origin"] = origin
-    return kernel
-
-
-def with_cooperation(kernel: Kernel, cooperative: bool) -> Kernel:
-    kernel.__dict__["_cooperative"] = cooperative
-    return kernel
-
-
-def is_cooperative(kernel: Kernel) -> bool:
-    """Whether its framework always launches it so, and the whole grid must be resident."""
-    return bool(kernel.__dict__.get("_cooperative"))
-
-
 def origin_of(kernel: Kernel) -> Origin | None:
-    origin: Origin | None = kernel.__dict__.get("_origin")
+    origin: Origin | None = kernel.origin
     return origin

@@ -1,10 +1,11 @@
 """pyopencl: a `Kernel`, on the device that its program was built for."""
 
+import dataclasses
 import sys
 from collections.abc import Hashable
 from typing import Any
 
-from launchcfg.frameworks.origin import Adapted, Origin, with_origin
+from launchcfg.frameworks.origin import Adapted, Origin
 from launchcfg.frameworks.protocol import class_names, not_ready
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError
@@ -36,4 +37,4 @@ def adapt(given: Any, asked: Device | None) -> Adapted:
         kernel = kernel_of(cl.Kernel(program, given.function_name), native)
     except cl.Error as error:
         raise DeviceUnavailableError(f"OpenCL cannot describe the kernel: {error}") from None
-    return with_origin(kernel, Origin("cl_kernel", given, device)), device
+    return dataclasses.replace(kernel, origin=Origin("cl_kernel", given, device)), device

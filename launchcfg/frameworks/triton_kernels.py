@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from launchcfg.frameworks.code_matching import best_build
-from launchcfg.frameworks.origin import Adapted, with_cooperation
+from launchcfg.frameworks.origin import Adapted
 from launchcfg.frameworks.protocol import class_names, not_ready
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
@@ -36,8 +36,8 @@ def adapt(given: Any, asked: Device | None) -> Adapted:
             f"Triton fixed the block at {threads} threads (num_warps={metadata.num_warps}): "
             f"recompile to change it, and pass per_thread = elements per program / {threads}",
         ),
+        cooperative=bool(getattr(metadata, "launch_cooperative_grid", False)),
     )
-    with_cooperation(kernel, getattr(metadata, "launch_cooperative_grid", False))
     # It is loaded on whichever GPU is current, and needs none until then.
     return kernel, None
 

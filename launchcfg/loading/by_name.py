@@ -11,6 +11,7 @@ from launchcfg.binaries.sources import entry_names
 from launchcfg.model.code import Source
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
+from launchcfg.model.printable import printable
 
 Form = Kernel | Source
 Found = list[tuple[Place, Form]]
@@ -142,7 +143,7 @@ def _repeated(name: str, repeats: list[Found]) -> InputError:
         if isinstance(form, Kernel):
             shared_bytes = (form.shared_bytes or 0) + (form.dynamic_shared_bytes or 0)
             figures = f" ({form.registers} registers, {shared_bytes:,} bytes shared)"
-        lines.append(f"\n  #{number} in {_printable(place.label)}{figures}")
+        lines.append(f"\n  #{number} in {_shortened(place.label)}{figures}")
     more = f"\n  and {len(repeats) - len(lines):,} more" if len(repeats) > len(lines) else ""
     return InputError(
         f"{len(repeats):,} different kernels are named {_shown(name)}: add a number to the name, "
@@ -162,14 +163,14 @@ def _listing(names: Collection[str]) -> str:
 
 
 def _joined(spellings: list[str]) -> str:
-    return ", ".join(map(_printable, spellings))
+    return ", ".join(map(_shortened, spellings))
 
 
 def _shown(name: str) -> str:
-    return _printable(short_name(name))
+    return _shortened(short_name(name))
 
 
-def _printable(text: str) -> str:
+def _shortened(text: str) -> str:
     if len(text) > _MAX_LISTED_CHARACTERS:
         text = f"{text[: _MAX_LISTED_CHARACTERS // 2]}...{text[-_MAX_LISTED_CHARACTERS // 2 :]}"
-    return text if text.isprintable() else repr(text)[1:-1]
+    return printable(text)

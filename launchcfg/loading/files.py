@@ -7,7 +7,7 @@ from dataclasses import replace
 from launchcfg.binaries.contents import Contents, Place
 from launchcfg.binaries.reading import Readable, read_contents
 from launchcfg.binaries.sources import entry_names
-from launchcfg.catalog.compatibility import fit, kernel_fit
+from launchcfg.catalog.compatibility import fit
 from launchcfg.loading.by_name import (
     KernelRequest,
     forms_by_name,
@@ -15,7 +15,7 @@ from launchcfg.loading.by_name import (
     one_function,
 )
 from launchcfg.loading.device_lookup import DeviceLike, get_device
-from launchcfg.loading.portable import PortableKernel, devices_for, mismatch
+from launchcfg.loading.portable import PortableKernel, devices_for, mismatch, runs_on
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
@@ -53,7 +53,7 @@ def load(
     if contents.sources and entry_names(contents.sources[0]) is None:
         portable = PortableKernel(name, (), tuple(contents.sources))
     else:
-        by_name = forms_by_name(contents, lambda form: _runs(form, chosen))
+        by_name = forms_by_name(contents, lambda form: not chosen or runs_on(form, chosen))
         try:
             if not by_name and chosen is not None:
                 _refuse_device(source, request, chosen, contents, targets)
@@ -112,7 +112,8 @@ class _Targets:
 
     def _wants(self, target: str) -> bool:
         if target not in self._fits:
-            self._fits[target] = _runs(Kernel(target=target), self._device)
+            assert self._device is not None
+            self._fits[target] = runs_on(Kernel(target=target), self._device)
         return self._fits[target]
 
     @property
@@ -126,17 +127,6 @@ class _Targets:
         # A log that names no architecture is asked about those that it could be for.
         is_known = all(kernel.target for kernel in contents.kernels)
         return (*contents.kernels, *(self.refused() if is_known else ()), *contents.sources)
-
-
-def _runs(form: Kernel | Source, device: Device | None) -> bool:
-    if device is None:
-        return True
-    if isinstance(form, Kernel):
-        return kernel_fit(form, device) is not None
-
-    from launchcfg.loading.from_source import source_for
-
-    return source_for([form], device) is not None
 
 
 def _refuse_device(
@@ -163,7 +153,7 @@ def _preferred_builds(contents: Contents, device: Device) -> list[Kernel]:
         ((place.container, kernel.name), rank, kernel)
         for kernel, place in zip(contents.kernels, contents.kernel_places, strict=True)
         if (rank := ranks[kernel.target, kernel.features]) is not None
-        and (kernel.target is not None or _runs(kernel, device))
+        and (kernel.target is not None or runs_on(kernel, device))
     ]
     best = {key: rank for key, rank, _ in sorted(ranked, key=lambda each: each[1])}
     return [kernel for key, rank, kernel in ranked if rank == best[key]]

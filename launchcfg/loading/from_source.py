@@ -1,7 +1,7 @@
 """A `Kernel` from source, PTX or SPIR-V, once the device is known."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from launchcfg.binaries.reading import read_contents
 from launchcfg.binaries.triton_cache import with_triton_settings
@@ -11,6 +11,8 @@ from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
+
+Builder = Callable[[Source, Device], list[Kernel]]
 
 
 def source_for(sources: Iterable[Source], device: Device) -> Source | None:
@@ -31,27 +33,31 @@ def build_kernels(source: Source, device: Device) -> list[Kernel]:
     return [dataclasses.replace(kernel, notes=kernel.notes + compiled.notes) for kernel in built]
 
 
-def build_instance(source: Source, name: str | None, device: Device) -> list[Kernel]:
+def build_instance(
+    source: Source, name: str | None, device: Device, build: Builder = build_kernels
+) -> list[Kernel]:
     """The source's kernels, with the template instance that `name` stands for if it is one."""
     extended = with_instance(source, name)
     try:
-        return build_kernels(extended, device)
+        return build(extended, device)
     except InputError:
         # A name without its namespace does not compile, but may fit an instance that is there.
-        built = [] if extended is source else build_kernels(source, device)
+        built = [] if extended is source else build(source, device)
         if not any(KernelRequest(name).wants(kernel.name or "") for kernel in built):
             raise
         return built
 
 
-def build_kernel(source: Source, name: str | None, device: Device) -> Kernel:
-    built = build_instance(source, name, device)
+def build_kernel(
+    source: Source, name: str | None, device: Device, build: Builder = build_kernels
+) -> Kernel:
+    built = build_instance(source, name, device, build)
     by_name = {kernel.name or "": kernel for kernel in built}
     return by_name[KernelRequest(name).choose(by_name, source.path or "the source")]
 
 
 def _driver_builds(source: Source, device: Device) -> bool:
-    return source.language in ("opencl", "spirv") and (device.address or "").startswith("opencl:")
+    return source.language in ("opencl", "spirv") and device.runtime == "opencl"
 
 
 def _target_number(source: Source) -> int:

@@ -1,16 +1,16 @@
 """A kernel whose build depends on the device."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import cast
 
 from launchcfg.catalog.compatibility import kernel_fit, logged_vendor
+from launchcfg.loading.device_lookup import DeviceLike, get_device
+from launchcfg.model.caches import HasCaches
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
-
-if TYPE_CHECKING:
-    from launchcfg.loading.device_lookup import DeviceLike
 
 _EXAMPLE_DEVICES: dict[str | None, str] = {
     "cuda": "'h100' or 'sm_89'",
@@ -21,7 +21,7 @@ _VENDORS_GPU = {"amd": "an AMD GPU", "nvidia": "an NVIDIA GPU", None: "an unknow
 
 
 @dataclass(frozen=True, repr=False)
-class PortableKernel:
+class PortableKernel(HasCaches):
     """One function, built for several targets or not compiled yet. Every call takes it."""
 
     name: str | None
@@ -34,12 +34,10 @@ class PortableKernel:
         """The architectures that it has been built for."""
         return tuple(dict.fromkeys(build.target for build in self.builds if build.target))
 
-    def for_device(self, device: "DeviceLike") -> Kernel:
+    def for_device(self, device: DeviceLike) -> Kernel:
         """The build that the device's runtime would pick, compiled now if there is none."""
-        from launchcfg.loading.device_lookup import get_device
-
         found = get_device(device)
-        chosen: dict[Device, Kernel] = self.__dict__.setdefault("_chosen", {})
+        chosen: dict[Device, Kernel] = self._caches.builds
         if found not in chosen:
             chosen[found] = self._best_build(found) or self._compiled(found)
         return chosen[found]
@@ -66,8 +64,35 @@ class PortableKernel:
 
         return builds_html(self.name, self.builds, self.sources)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"name": self.name, "builds": self.builds, "sources": self.sources}
+
+def forms_of(kernel: Kernel | PortableKernel) -> tuple[Kernel | Source, ...]:
+    """Its builds, and then what can be compiled."""
+    return (*((kernel,) if isinstance(kernel, Kernel) else kernel.builds), *kernel.sources)
+
+
+def runs_on(form: Kernel | Source, device: Device) -> bool:
+    """Whether the device takes this build, or this source can be compiled for it."""
+    if isinstance(form, Kernel):
+        return kernel_fit(form, device) is not None
+
+    from launchcfg.loading.from_source import source_for
+
+    return source_for([form], device) is not None
+
+
+def with_flags(
+    kernel: Kernel | PortableKernel, flags: Sequence[str], label: str = "the kernel"
+) -> Kernel | PortableKernel:
+    """With more compiler flags for its source."""
+    if not flags:
+        return kernel
+    if isinstance(kernel, Kernel) or not kernel.sources:
+        raise compiled_already(label)
+    return replace(kernel, sources=tuple(source.with_flags(flags) for source in kernel.sources))
+
+
+def compiled_already(label: str) -> InputError:
+    return InputError(f"{label} is compiled already, so -D, -I and other flags cannot apply")
 
 
 def devices_for(source: Source | None) -> str:

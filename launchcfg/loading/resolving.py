@@ -6,7 +6,6 @@ from typing import Any
 
 from launchcfg.catalog.compatibility import kernel_fit, logged_vendor
 from launchcfg.catalog.finding import device_for_target
-from launchcfg.frameworks.origin import is_cooperative
 from launchcfg.loading.device_lookup import DeviceLike, get_device
 from launchcfg.loading.portable import PortableKernel, devices_for
 from launchcfg.model.device import Device
@@ -28,7 +27,7 @@ def resolve(kernel: Any, device: DeviceLike | None) -> tuple[Kernel, Device]:
 
 def plan_for(kernel: Kernel, device: Device, options: Options) -> Plan:
     """With the options that the kernel's framework imposes added to the caller's."""
-    if is_cooperative(kernel):
+    if kernel.cooperative:
         options = dataclasses.replace(options, cooperative=True)
     return Plan(kernel, device, options)
 
@@ -46,8 +45,10 @@ def resolve_with_reason(kernel: Any, device: DeviceLike | None) -> tuple[Kernel,
     if isinstance(found, PortableKernel):
         return found.for_device(chosen), chosen, reason
     if kernel_fit(found, chosen) is None:
-        portable = PortableKernel(found.name, (found,), found.sources)
-        return found.__dict__.setdefault("_portable", portable).for_device(chosen), chosen, reason
+        builds = found._caches.builds
+        if chosen not in builds:
+            builds[chosen] = PortableKernel(found.name, (found,), found.sources).for_device(chosen)
+        return builds[chosen], chosen, reason
     return found, chosen, reason
 
 

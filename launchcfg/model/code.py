@@ -1,7 +1,7 @@
 """A kernel's code: compiled (`Image`) or not yet (`Source`)."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 ImageFormat = Literal["hsaco", "cubin", "zebin", "patch_tokens", "opencl"]
@@ -64,6 +64,9 @@ class Source:
     """The oldest architecture that it compiles for, where it says so (PTX)."""
     options: tuple[str, ...] = ()
     """Compiler flags, one word each: `-DTILE=16`, `-Iinclude`."""
+
+    def with_flags(self, flags: Iterable[str]) -> "Source":
+        return replace(self, options=(*self.options, *flags))
 
     def __repr__(self) -> str:
         return f"<{self.language} source {self.path or f'of {len(self.content)} bytes'}>"

@@ -56,6 +56,13 @@ class Device:
     cuda_major: int | None = field(default=None, repr=False, compare=False)
     """Private: the latest major release of CUDA whose binaries its driver loads."""
 
+    _PRIVATE_FIELDS = ("architecture", "unlisted_target", "cuda_major")
+
+    @property
+    def runtime(self) -> str | None:
+        """For an attached device: `cuda`, `hip` or `opencl`."""
+        return self.address and self.address.partition(":")[0]
+
     def __post_init__(self) -> None:
         # A copy that is given its real unit count stands for no product any more.
         if not self.units_assumed:

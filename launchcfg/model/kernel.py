@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
+from launchcfg.model.caches import HasCaches
 from launchcfg.model.code import Image, Source
 from launchcfg.model.display import Displayable
 from launchcfg.model.errors import InputError
@@ -36,7 +37,7 @@ class Parameter:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Kernel(Displayable):
+class Kernel(Displayable, HasCaches):
     """A compiled kernel's resources. Every field is optional, and `None` means unknown."""
 
     name: str | None = None
@@ -80,6 +81,12 @@ class Kernel(Displayable):
     """The module that holds its code. Private: only readers set it."""
     sources: tuple[Source, ...] = field(default=(), compare=False)
     """Private: the PTX that came with it, for a device that cannot run this build."""
+    cooperative: bool = False
+    """Private: its framework always launches it so, and the whole grid must be resident."""
+    origin: Any = field(default=None, compare=False)
+    """Private: the `Origin` of a framework's live function. It means nothing to another process."""
+
+    _PRIVATE_FIELDS = ("image", "sources", "cooperative", "origin")
 
     def __post_init__(self) -> None:
         values = self.__dict__
@@ -112,14 +119,13 @@ class Kernel(Displayable):
         known = (
             f"{each.name}={getattr(self, each.name)!r}"
             for each in fields(self)
-            if each.name not in ("parameters", "image", "sources")
+            if each.name not in ("parameters", *self._PRIVATE_FIELDS)
             and getattr(self, each.name) != each.default
         )
         return f"Kernel({', '.join(known)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        # Memoised plans live in `__dict__` too, and may hold the caller's unpicklable functions.
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        return {**super().__getstate__(), "origin": None}
 
 
 def _listed(value: Any, what: str) -> tuple[Any, ...]:

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from launchcfg.reports.terminal import printable
+from launchcfg.model.printable import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

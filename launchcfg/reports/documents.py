@@ -8,7 +8,6 @@ from typing import Any
 from launchcfg.model.device import Device
 from launchcfg.model.launch import Launch
 
-_PRIVATE_FIELDS = ("image", "sources", "architecture", "unlisted_target", "cuda_major")
 _DEVICE_LIMITS = ("wave_size", "max_threads", "max_block", "max_grid", "max_shared_bytes")
 
 
@@ -29,7 +28,7 @@ def launch_fields(launch: Launch[Any]) -> dict[str, Any]:
 
 def public_fields(value: Any, *, without: str = "") -> dict[str, Any]:
     """The fields of one of the model's values, one level deep."""
-    fields = {name: getattr(value, name) for name in _field_names(value.__class__)}
+    fields = {name: getattr(value, name) for name in field_names(value.__class__)}
     if isinstance(value, Device):
         fields["limits"] = {name: getattr(value.architecture, name) for name in _DEVICE_LIMITS}
     fields.pop(without, None)
@@ -37,9 +36,9 @@ def public_fields(value: Any, *, without: str = "") -> dict[str, Any]:
 
 
 @cache
-def _field_names(kind: type) -> tuple[str, ...]:
+def field_names(kind: type) -> tuple[str, ...]:
     return tuple(
         each.name
         for each in dataclasses.fields(kind)
-        if each.name not in _PRIVATE_FIELDS and not each.name.startswith("_")
+        if each.name not in getattr(kind, "_PRIVATE_FIELDS", ()) and not each.name.startswith("_")
     )

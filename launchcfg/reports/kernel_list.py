@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
+from launchcfg.model.printable import printable
 from launchcfg.model.resident import Occupancy
 from launchcfg.reports.build_names import target_name
-from launchcfg.reports.terminal import WIDTH, counted, labelled, percent, printable, table
+from launchcfg.reports.terminal import WIDTH, counted, labelled, percent, table
 from launchcfg.sizing.survey import Surveyed
 
 NamedBuild = tuple[str, Surveyed]

@@ -19,7 +19,7 @@ def launch_code(result: Result) -> dict[str, str]:
     flags = [f"-D{name}={extent}" for name, extent in macros if _MACRO.fullmatch(name)]
     lines = [f"// Compile with {' '.join(flags)}"] if flags else []
     code = {"Python": f"threads, blocks = {result.best.threads}, {result.best.blocks}"}
-    if (result.device.address or "").startswith("opencl"):
+    if result.device.runtime == "opencl":
         return code | {"OpenCL": "\n".join(lines + _opencl(result))}
     language = "HIP" if result.device.vendor == "amd" else "CUDA"
     return code | {language: "\n".join(lines + _cuda_or_hip(result))}

@@ -3,7 +3,8 @@
 import html
 from collections.abc import Iterable, Sequence
 
-from launchcfg.reports.terminal import UNKNOWN, printable
+from launchcfg.model.printable import printable
+from launchcfg.reports.terminal import UNKNOWN
 
 _ALIGNMENTS = {"<": "text-align:left", ">": "text-align:right"}
 

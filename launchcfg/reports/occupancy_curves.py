@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 from math import prod
 
 from launchcfg.catalog.architectures import AmdArchitecture, IntelArchitecture, NvidiaArchitecture
+from launchcfg.model.device import Device
 from launchcfg.model.integers import as_shape
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import Occupancy
 from launchcfg.residency.calculator import compute_occupancy
 from launchcfg.residency.limits import allocated_registers
+from launchcfg.sizing.options import BlockSize, Options
+from launchcfg.sizing.survey import occupancy_at, table_sizes
 from launchcfg.sweeps.result import Result
 
 
@@ -33,6 +36,20 @@ class Steps:
     """Each amount at which occupancy changes, with its new value; then the device's limit."""
     used: int | None
     """`None` if the kernel gives no figure."""
+
+
+def profile_over_sizes(
+    kernel: Kernel, device: Device, options: Options
+) -> tuple[Profile, list[tuple[BlockSize, Occupancy]]]:
+    """At the best block of `options.threads`, or of all; and each block with its occupancy."""
+    marked = options.threads
+    sizes = dict.fromkeys([*table_sizes(kernel, device), *(marked or ())])
+    rows = [(size, occupancy_at(kernel, device, size, options)) for size in sizes]
+    rows.sort(key=lambda row: row[1].threads)
+    eligible = [row for size, row in rows if marked is None or size in marked]
+    # Where nothing can launch, the smallest block shows what is in the way.
+    at = max(eligible, key=lambda row: (row.fraction, row.threads if row.blocks else 0))
+    return Profile(kernel, at, [row for _, row in rows]), rows
 
 
 def profile_of(result: Result) -> Profile | None:

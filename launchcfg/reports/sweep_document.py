@@ -14,7 +14,7 @@ from launchcfg.model.device import Architecture, Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import as_shape
 from launchcfg.model.launch import Launch
-from launchcfg.reports.documents import document, launch_fields, public_fields
+from launchcfg.reports.documents import document, field_names, launch_fields, public_fields
 from launchcfg.reports.saving import save_text
 from launchcfg.sweeps.result import Result, Trial
 
@@ -140,7 +140,7 @@ class _Reader:
         if kind is Trial:
             given["launch"] = self._read_launch(value, where)
         for each in dataclasses.fields(kind):
-            if each.name in given or each.name == "image":
+            if each.name in given or each.name not in field_names(kind):
                 continue
             if each.name in value:
                 annotation = _annotations(kind)[each.name]

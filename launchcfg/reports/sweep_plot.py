@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from launchcfg.model.integers import format_extents
+from launchcfg.model.printable import printable
 from launchcfg.reports import heat_maps, time_charts
 from launchcfg.reports.figures import COLORS, MUTED, occupancy_axis
 from launchcfg.reports.occupancy_curves import recorded_curve
 from launchcfg.reports.page import kernel_label
 from launchcfg.reports.sweep_gains import has_shapes
-from launchcfg.reports.terminal import printable
 from launchcfg.sweeps.result import Result
 
 if TYPE_CHECKING:

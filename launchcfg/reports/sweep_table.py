@@ -7,6 +7,7 @@ from typing import Any
 
 from launchcfg.model.integers import format_extents
 from launchcfg.model.launch import Launch
+from launchcfg.model.printable import printable
 from launchcfg.reports.phrases import device_title, kernel_resources, kernel_title
 from launchcfg.reports.sweep_gains import roofline_answer
 from launchcfg.reports.terminal import (
@@ -16,7 +17,6 @@ from launchcfg.reports.terminal import (
     labelled,
     paragraph,
     percent,
-    printable,
     printable_lines,
     table,
 )

@@ -6,19 +6,12 @@ Tables are laid out here and not by rich, which is too slow for a library's thou
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from launchcfg.model.printable import printable
+
 WIDTH = 80
 UNKNOWN = "-"
 
 _GAP = "  "
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that a name from a file cannot drive the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(
-        each if each.isprintable() else each.encode("unicode_escape").decode() for each in text
-    )
 
 
 def printable_lines(text: str) -> str:

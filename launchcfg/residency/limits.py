@@ -35,7 +35,10 @@ def too_many_barriers(barriers: int, max_barriers: int) -> str:
 
 
 def too_many_registers(registers: int, max_registers: int) -> str:
-    return f"{registers} registers a thread are more than the limit of {max_registers}"
+    return (
+        f"{registers} registers a thread are more than the limit of {max_registers}: rebuild the "
+        "kernel for this device, or name another"
+    )
 
 
 def block_outgrows_registers(threads: int, registers: int, fitting_threads: int) -> str:

@@ -40,7 +40,7 @@ def attached_devices(runtimes: Iterable[str] = RUNTIMES) -> tuple[list[Device], 
             found += runtime_named(name).list_devices()
         except DeviceUnavailableError as error:
             missing[name] = str(error)
-    found.sort(key=lambda device: RUNTIMES.index(split_address(device.address or "")[0]))
+    found.sort(key=lambda device: RUNTIMES.index(device.runtime))
     return found, dict(sorted(missing.items()))
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from launchcfg.binaries.names import demangle, short_name
-from launchcfg.model.notes import doubts_occupancy, doubts_scratch
+from launchcfg.model.notes import Doubt, doubts_of
 from launchcfg.sizing.survey import Surveyed
 
 Check = Literal["min_occupancy", "no_scratch", "baseline"]
@@ -113,7 +113,7 @@ def _fraction(build: Surveyed) -> float:
 def _occupancy_doubt(build: Surveyed) -> str | None:
     kernel = build.kernel
     for note in kernel.notes:
-        if doubts_occupancy(note):
+        if Doubt.OCCUPANCY in doubts_of(note):
             return note
     if kernel.registers is None:
         return "its registers are unknown"
@@ -124,7 +124,7 @@ def _occupancy_doubt(build: Surveyed) -> str | None:
 
 def _scratch_doubt(build: Surveyed) -> str | None:
     for note in build.kernel.notes:
-        if doubts_scratch(note):
+        if Doubt.SCRATCH in doubts_of(note):
             return note
     return "its scratch is unknown" if build.kernel.scratch_bytes is None else None
 

@@ -312,7 +312,7 @@ class Legality:
         if self._block_fault(shape) != held.reason or "threads" in held.limiters:
             is_listed = self.options.threads is not None
             return ": give other `threads`" if is_listed else ": lift that limit, or rebuild it"
-        if ", so " in (held.reason or ""):
+        if "registers" in held.limiters:  # That reason names its own remedy.
             return ""
         if "shared" in held.limiters:
             return ": use less shared memory"

@@ -8,7 +8,7 @@ from launchcfg.model.explanation import Candidate
 from launchcfg.model.integers import AXES, extents, is_sequence
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
-from launchcfg.model.notes import doubts_launch
+from launchcfg.model.notes import Doubt, doubts_of
 from launchcfg.sizing.legality import Block, Extents, Legality
 from launchcfg.sizing.options import Options, fit_dimensions
 from launchcfg.sizing.ranking import Ranker
@@ -35,10 +35,10 @@ class Plan:
     @cached_property
     def traits(self) -> Traits | None:
         # Decoding is the dearest step, and a kernel may be planned with many sets of options.
-        memo = self.kernel.__dict__
-        if "_traits" not in memo:
-            memo["_traits"] = traits_of(self.kernel)
-        traits: Traits | None = memo["_traits"]
+        found = self.kernel._caches.code
+        if "traits" not in found:
+            found["traits"] = traits_of(self.kernel)
+        traits: Traits | None = found["traits"]
         return traits
 
     def choose(self, n: Any) -> Launch[Any]:
@@ -94,7 +94,8 @@ class Plan:
             block_is_given = self.options.threads is not None or kernel.required_threads is not None
             found += warnings_for(self.traits, dimensions, block_is_given)
         is_limited = self.options.threads is not None or self.options.max_threads is not None
-        found += [note for note in kernel.notes if doubts_launch(note, block_is_limited=is_limited)]
+        doubts = Doubt.LAUNCH if is_limited else Doubt.LAUNCH | Doubt.BOUNDS
+        found += [note for note in kernel.notes if doubts & doubts_of(note)]
         x, y, z = kernel.cluster or (1, 1, 1)
         if x * y * z > _PORTABLE_CLUSTER_BLOCKS:
             found.append(

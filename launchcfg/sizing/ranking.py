@@ -9,6 +9,7 @@ from math import prod
 from operator import le
 from typing import NamedTuple
 
+from launchcfg.model.caches import keep
 from launchcfg.model.explanation import Estimate
 from launchcfg.model.integers import divide_up
 from launchcfg.residency.calculator import simds_per_unit
@@ -136,9 +137,8 @@ class Ranker:
         if entries is None:
             rates = rates_of(self.profile(block, n), self._constants)
             ways = thinnings(resident_blocks(block)) if self._may_thin else [WHOLE]
-            if len(self._entries) >= _MOST_REMEMBERED:
-                self._entries.clear()
-            entries = self._entries[key] = [Entry(block, way, rates) for way in ways]
+            entries = [Entry(block, way, rates) for way in ways]
+            keep(self._entries, key, entries, _MOST_REMEMBERED)
         return entries
 
     def _shortlist(self, key: int | Extents, bottom: Extents, top: Extents) -> list[Entry]:
@@ -155,10 +155,7 @@ class Ranker:
         ]
         costs = [self._costs(entries, sample) for sample in samples]
         winners = [entries[index] for index in _worth_keeping(costs)] if entries else []
-        if len(self._shortlists) >= _MOST_REMEMBERED:
-            self._shortlists.clear()
-        self._shortlists[key] = winners
-        return winners
+        return keep(self._shortlists, key, winners, _MOST_REMEMBERED)
 
     def contenders(self, blocks: list[Block], n: Extents) -> list[Block]:
         """Leave out the legal blocks that are never worth choosing."""

@@ -14,9 +14,17 @@ from launchcfg.model.resident import Occupancy
 from launchcfg.residency.calculator import compute_occupancy, wave_size_of
 from launchcfg.residency.classic import classic_configuration
 from launchcfg.sizing.options import BlockSize, Options
+from launchcfg.sizing.shapes import even_sizes
 
 # Every other field, so also one added later, is taken to bear on occupancy.
-_NO_BEARING = ("name", "scratch_bytes", "spill_bytes", "parameters", "notes", "image", "sources")
+_NO_BEARING = (
+    "name",
+    "scratch_bytes",
+    "spill_bytes",
+    "parameters",
+    "notes",
+    *Kernel._PRIVATE_FIELDS,
+)
 _resources_of = attrgetter(
     *(each.name for each in dataclasses.fields(Kernel) if each.name not in _NO_BEARING)
 )
@@ -76,6 +84,15 @@ def _rate(
     except NoLegalLaunchError:
         smallest = kernel.required_threads or wave_size_of(kernel, device)
         return occupancy_at(kernel, device, smallest, options), None
+
+
+def table_sizes(kernel: Kernel, device: Device) -> list[BlockSize]:
+    """The blocks that a table of occupancy shows: every whole wave, and the limit."""
+    if kernel.required_threads is not None:
+        return [kernel.required_threads]
+    most = device.architecture.max_threads
+    limit = min(kernel.max_threads or most, most)
+    return sorted({*even_sizes(wave_size_of(kernel, device), limit), limit})
 
 
 def occupancy_at(kernel: Kernel, device: Device, size: BlockSize, options: Options) -> Occupancy:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 
 from launchcfg.model.integers import format_extents
+from launchcfg.store.atomic_write import write_atomically
 from launchcfg.store.entry import Entry, decoded
 from launchcfg.store.identity import KEY_DIGITS, key_of
 
@@ -17,7 +18,7 @@ MAX_ENTRY_BYTES = 1 << 20
 
 _KEY = re.compile(rf"[0-9a-f]{{{KEY_DIGITS}}}")
 _ENTRY = re.compile(rf"{_KEY.pattern}-[0-9x]+\.json")
-_UNFINISHED = re.compile(rf"{_ENTRY.pattern}\.[0-9a-f]+\.part")
+_UNFINISHED = re.compile(rf"({_ENTRY.pattern}\.|\.launchcfg-)[0-9a-f]+\.part")
 
 
 def store_path() -> str:
@@ -36,19 +37,8 @@ def file_name(entry: Entry) -> str:
 def write_entry(root: str, entry: Entry) -> None:
     """Raises `OSError`, and then leaves any older result as it was."""
     path = os.path.join(root, entry.key, file_name(entry))
-    # Random, because process ids repeat between the hosts of a cluster.
-    unfinished = f"{path}.{os.urandom(8).hex()}.part"
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    try:
-        with open(unfinished, "xb") as file:
-            file.write(entry.encoded())
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(unfinished, path)
-    except BaseException:
-        with contextlib.suppress(OSError):
-            os.unlink(unfinished)
-        raise
+    write_atomically(path, entry.encoded())
 
 
 def read_entries(root: str, key: str) -> list[Entry]:

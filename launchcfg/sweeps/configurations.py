@@ -68,7 +68,7 @@ def rebuilt(
 
     blocks = list(dict.fromkeys(configuration.launch.threads for configuration in configurations))
     # OpenCL is built by the worker, which does one thing at a time.
-    is_opencl = (plan.device.address or "").startswith("opencl")
+    is_opencl = plan.device.runtime == "opencl"
     pool = ThreadPoolExecutor(1 if is_opencl else os.cpu_count())
     try:
         kernels = dict(zip(blocks, pool.map(attempt, blocks), strict=True))

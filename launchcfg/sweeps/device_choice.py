@@ -1,14 +1,11 @@
 """Which attached device a sweep runs on."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from launchcfg.catalog.compatibility import kernel_fit
 from launchcfg.frameworks.origin import origin_of
 from launchcfg.loading.device_lookup import DeviceLike, get_device, is_address
-from launchcfg.loading.from_source import source_for
-from launchcfg.loading.portable import PortableKernel, mismatch
+from launchcfg.loading.portable import forms_of, mismatch, runs_on, with_flags
 from launchcfg.loading.resolving import as_kernel
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
@@ -43,19 +40,20 @@ class DeviceChoice:
         found, own_device = as_kernel(kernel)
         if own_device is not None and device is None:
             self._address = own_device.address
-        self.kernel = _with_flags(found, flags)
+        self.kernel = with_flags(found, flags)
+        self._forms = forms_of(self.kernel)
 
     @property
     def runtimes(self) -> list[str]:
         """Those that could run it. Starting any other driver would only cost time."""
         if self._address is not None:
             return [split_address(self._address)[0]]
-        wanted = {_runtime_of(form) for form in self._forms()}
+        wanted = {_runtime_of(form) for form in self._forms}
         return [runtime for runtime in RUNTIMES if runtime in wanted]
 
     @property
     def is_spirv(self) -> bool:
-        return all(isinstance(form, Source) and form.language == "spirv" for form in self._forms())
+        return all(isinstance(form, Source) and form.language == "spirv" for form in self._forms)
 
     def choose(self, attached: list[Device], missing: dict[str, str]) -> Device:
         if self._address is not None:
@@ -78,10 +76,6 @@ class DeviceChoice:
         reasons += [f"{device.address}: {self._why_not(device)}" for device in attached]
         raise self.no_device("\n  ".join(["no attached device can run the kernel", *reasons]))
 
-    def _forms(self) -> tuple[Kernel | Source, ...]:
-        kernel = self.kernel
-        return (*((kernel,) if isinstance(kernel, Kernel) else kernel.builds), *kernel.sources)
-
     def _is_named(self, device: Device) -> bool:
         named = self._named
         if named is None:
@@ -91,27 +85,20 @@ class DeviceChoice:
         )
 
     def _runs_on(self, device: Device) -> bool:
-        runtime = split_address(device.address or "")[0]
-        for form in self._forms():
-            if isinstance(form, Source):
-                fits = source_for([form], device) is not None
-            else:
-                fits = kernel_fit(form, device) is not None
+        def is_loaded(form: Kernel | Source) -> bool:
             # AMD's OpenCL loads the same code objects as HIP.
-            shares_format = (_runtime_of(form), runtime) == ("hip", "opencl") and isinstance(
-                form, Kernel
-            )
-            if fits and (_runtime_of(form) == runtime or shares_format):
-                return True
-        return False
+            is_hsaco = isinstance(form, Kernel) and _runtime_of(form) == "hip"
+            return _runtime_of(form) == device.runtime or (is_hsaco and device.runtime == "opencl")
+
+        return any(is_loaded(form) and runs_on(form, device) for form in self._forms)
 
     def _why_not(self, device: Device) -> str:
         if self._named is not None and not self._is_named(device):
             return f"{device.name} is not {self._named.name}"
-        needed = dict.fromkeys(map(_runtime_of, self._forms()))
-        if split_address(device.address or "")[0] not in needed:
+        needed = dict.fromkeys(map(_runtime_of, self._forms))
+        if device.runtime not in needed:
             return f"the kernel runs through {' or '.join(needed)}, not on {device.address}"
-        return str(mismatch(self.kernel.name, self._forms(), device))
+        return str(mismatch(self.kernel.name, self._forms, device))
 
     def _check_same(self, device: Device) -> None:
         if self._named is not None and self._named.name != device.name:
@@ -121,7 +108,7 @@ class DeviceChoice:
             )
 
     def no_device(self, reason: str) -> NoMatchingDeviceError:
-        forms = self._forms()
+        forms = self._forms
         targets = [form.target for form in forms if isinstance(form, Kernel) and form.target]
         stand_in = next(iter(targets), _STAND_INS[_runtime_of(forms[0])])
         if self._named is not None and self._named.address is None:
@@ -131,17 +118,6 @@ class DeviceChoice:
         )
         error.reason, error.stand_in = reason, stand_in
         return error
-
-
-def _with_flags(kernel: Kernel | PortableKernel, flags: Sequence[str]) -> Kernel | PortableKernel:
-    if not flags:
-        return kernel
-    if isinstance(kernel, Kernel) or not kernel.sources:
-        raise InputError("the kernel is compiled already, so compiler flags cannot apply")
-    sources = (
-        dataclasses.replace(source, options=(*source.options, *flags)) for source in kernel.sources
-    )
-    return dataclasses.replace(kernel, sources=tuple(sources))
 
 
 def _runtime_of(form: Kernel | Source) -> str:
@@ -158,4 +134,4 @@ def _runtime_of(form: Kernel | Source) -> str:
             f"{form.name or 'the kernel'} has figures but no one function to launch: sweep its "
             "source, its binary or a single build of it"
         )
-    return split_address(origin.device.address or "")[0]
+    return str(origin.device.runtime)

@@ -55,7 +55,7 @@ class Measurer:
         self._worker = worker
         self._folder = folder
         self._device = configurations[0].launch.device
-        self._binder = Binder(types, folder, (self._device.address or "").startswith("opencl"))
+        self._binder = Binder(types, folder, self._device.runtime == "opencl")
         self._baseline_only = {
             at for at, configuration in enumerate(configurations) if configuration.baseline_only
         }

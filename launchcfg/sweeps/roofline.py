@@ -1,16 +1,14 @@
 """The roofline: how fast a device can copy and multiply, measured with two small kernels."""
 
 import struct
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from launchcfg.arguments.values import GeneratedArray
+from launchcfg.loading.from_source import Builder
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
-from launchcfg.model.kernel import Kernel
-from launchcfg.runtimes.attached import split_address
 from launchcfg.worker.client import Worker
 from launchcfg.worker.messages import Job, LaunchSpec
 
@@ -28,11 +26,9 @@ _ROUNDS = 1024
 _FMA_BLOCKS_PER_UNIT = 24
 
 
-def measure_ceilings(
-    worker: Worker, device: Device, build: Callable[[Source], list[Kernel]]
-) -> tuple[float, float]:
+def measure_ceilings(worker: Worker, device: Device, build: Builder) -> tuple[float, float]:
     """Bytes and FLOPs a second. This replaces the worker's job."""
-    kernels = {kernel.name: kernel for kernel in build(_source_for(device))}
+    kernels = {kernel.name: kernel for kernel in build(_source_for(device), device)}
     threads = min(_THREADS, *(kernel.max_threads or _THREADS for kernel in kernels.values()))
 
     # A CPU's buffers are the host's memory, which a sweep promises to be sparing with.
@@ -64,11 +60,9 @@ def measure_ceilings(
 
 
 def _source_for(device: Device) -> Source:
-    assert device.address is not None
-    runtime, _ = split_address(device.address)
-    if runtime == "opencl":
+    if device.runtime == "opencl":
         return Source(language="opencl", content=Path(__file__).with_suffix(".cl").read_bytes())
     text = Path(__file__).with_suffix(".cu").read_bytes()
-    if runtime == "cuda":
+    if device.runtime == "cuda":
         return Source(language="cuda", content=text)
     return Source(language="hip", content=b"#include <hip/hip_runtime.h>\n" + text)

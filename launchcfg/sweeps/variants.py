@@ -5,11 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from launchcfg.catalog.compatibility import fit
-from launchcfg.compilers.compiling import with_instance
-from launchcfg.loading.by_name import KernelRequest
-from launchcfg.loading.from_source import build_kernels, source_for
-from launchcfg.loading.portable import PortableKernel
+from launchcfg.loading.from_source import build_kernel, build_kernels, source_for
+from launchcfg.loading.portable import PortableKernel, runs_on
 from launchcfg.loading.resolving import resolve
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
@@ -34,17 +31,16 @@ class Builds:
         self.source = source_for(sources, device)
         """The text that they come from, which may say what the parameters are."""
 
-    def kernels_in(self, source: Source) -> list[Kernel]:
-        is_opencl = (self._device.address or "").startswith("opencl")
-        if is_opencl and isinstance(self._worker, ProcessWorker):
+    def kernels_in(self, source: Source, device: Device) -> list[Kernel]:
+        if device.runtime == "opencl" and isinstance(self._worker, ProcessWorker):
             return self._worker.build(source)
-        return build_kernels(source, self._device)
+        return build_kernels(source, device)
 
     def only(self) -> Kernel:
         """The one that `suggest` would size."""
         kernel, device = self._kernel, self._device
         builds = kernel.builds if isinstance(kernel, PortableKernel) else ()
-        is_built = any(fit(build.target, build.features, device) is not None for build in builds)
+        is_built = any(runs_on(build, device) for build in builds)
         if self.source is None or is_built:
             return resolve(kernel, device)[0]
         return self._compiled(self.source)
@@ -53,8 +49,8 @@ class Builds:
         """Compiled with the macros set to a block's extents."""
         assert self.source is not None
         settings = zip(self._macros, extents(threads, "threads"), strict=True)
-        options = (*self.source.options, *(f"-D{macro}={extent}" for macro, extent in settings))
-        return self._compiled(dataclasses.replace(self.source, options=options))
+        flags = [f"-D{macro}={extent}" for macro, extent in settings]
+        return self._compiled(self.source.with_flags(flags))
 
     def for_any_block(self, listed: Sequence[Any], dimensions: int) -> Kernel:
         """One build, less the limits that come from its block size, to choose the sizes by."""
@@ -80,6 +76,4 @@ class Builds:
         raise errors[0]
 
     def _compiled(self, source: Source) -> Kernel:
-        name = self._kernel.name
-        built = {each.name or "": each for each in self.kernels_in(with_instance(source, name))}
-        return built[KernelRequest(name).choose(built, source.path or "the source")]
+        return build_kernel(source, self._kernel.name, self._device, self.kernels_in)

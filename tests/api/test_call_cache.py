@@ -156,8 +156,8 @@ def test_memory_is_bounded_and_goes_with_the_kernel(monkeypatch):
     for step in range(50):
         suggest(kernel, 1, shared=step)
         suggest(kernel, step)
-    assert max(len(kernel.__dict__[name]) for name in ("_answers", "_shortcuts")) <= 10
-    assert max(len(each.launches) for each in kernel.__dict__["_answers"].values()) <= 10
+    assert max(len(kernel._caches.launches), len(kernel._caches.calls)) <= 10
+    assert max(len(each.launches) for each in kernel._caches.launches.values()) <= 10
     assert pickle.dumps(kernel) == pickle.dumps(Kernel(target="sm_90"))
     watched = weakref.ref(kernel)
     del kernel

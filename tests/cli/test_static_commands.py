@@ -8,7 +8,7 @@ import pytest
 
 from launchcfg import Kernel, explain, known_devices, occupancy, suggest
 from launchcfg.cli.flags import parse_extents, parse_sizes
-from launchcfg.reports.terminal import printable
+from launchcfg.model.printable import printable
 from tests.support.command_line import launchcfg
 from tests.support.oracles import ROOT
 

@@ -28,7 +28,7 @@ def test_with_no_matching_gpu_it_gives_a_suggest_line_that_works(monkeypatch):
         (["--bytes", "8*threads"], "arithmetic in n"),
         (["--expect", "out.npy"], "--expect is written like"),
         (["-o", "absent/r.json"], "there is no folder"),
-        (["-o", VCOPY], "would replace the input"),
+        (["-o", VCOPY], "would overwrite the input"),
         (["-d", "cuda:x"], "written cuda:0"),
         (["-DA=1"], "compiled already"),
     ],
