@@ -40,8 +40,11 @@ def subject_key(kernel: Kernel, device: Device) -> str | None:
     return key_of([kernel.image.digest, kernel.name, _product(device), device.target, device.units])
 
 
-def stated_options(options: Options) -> dict[str, Any]:
-    """Those that are not the default, as JSON holds them."""
+def stated_options(options: Options, dimensions: int | None) -> dict[str, Any]:
+    """Those that are not the default, as JSON holds them.
+
+    With no `dimensions`, a lone shape is listed like several sizes, as release 0.1 stored it.
+    """
     stated = {
         each.name: getattr(options, each.name)
         for each in dataclasses.fields(options)
@@ -49,10 +52,8 @@ def stated_options(options: Options) -> dict[str, Any]:
     }
     if callable(options.shared):
         stated["shared"] = {threads: _shared_at(options, threads) for threads in _SHARED_SAMPLES}
-    if options.threads is not None:
-        stated["threads"] = sorted(
-            set(options.threads), key=lambda size: (len(str(size)), str(size))
-        )
+    if sizes := options.block_sizes(dimensions) if dimensions else options.threads:
+        stated["threads"] = sorted(set(sizes), key=lambda size: (len(str(size)), str(size)))
     plain: dict[str, Any] = json.loads(json.dumps(stated))
     return plain
 

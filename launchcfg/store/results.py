@@ -42,7 +42,7 @@ def remember(
         key=key,
         kernel=kernel.name,
         device=device.name,
-        options=stated_options(options),
+        options=stated_options(options, len(sizes)),
         n=sizes,
         threads=extents(launch.threads, "threads"),
         blocks=extents(launch.blocks, "blocks"),
@@ -66,18 +66,20 @@ class StoredResults:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._entries: list[Entry] = []
         key = subject_key(plan.kernel, plan.device)
-        if key is not None and (entries := list(_entries(store_path(), key).values())):
-            options = stated_options(plan.options)
-            self._entries = [entry for entry in entries if entry.options == options]
+        entries = () if key is None else _entries(store_path(), key).values()
+        self._entries = sorted(entries, key=lambda entry: entry.measured_at, reverse=True)
+        self._matching: dict[int, list[Entry]] = {}
 
     def winner(self, n: Any) -> tuple[Launch[Any], Entry] | None:
         """The launch of the nearest result that is still legal for this n."""
         if not self._entries:
             return None
         sizes = extents(n, "n")
-        nearby = [entry for entry in self._entries if _is_nearby(entry.n, sizes)]
+        if len(sizes) not in self._matching:
+            forms = [stated_options(self._plan.options, each) for each in (len(sizes), None)]
+            self._matching[len(sizes)] = [each for each in self._entries if each.options in forms]
+        nearby = [entry for entry in self._matching[len(sizes)] if _is_nearby(entry.n, sizes)]
         for entry in sorted(nearby, key=lambda each: (_distance(each.n, sizes), each.n)):
             try:
                 launch = launch_like(self._plan, entry.threads, entry.blocks, entry.n, n)

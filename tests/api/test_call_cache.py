@@ -1,7 +1,10 @@
 """A remembered answer must always equal one that is worked out afresh."""
 
+import copy
 import gc
 import pickle
+import subprocess
+import sys
 import warnings
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +14,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from launchcfg import Kernel, LaunchcfgError, LaunchcfgWarning, explain, get_device, load, suggest
+from launchcfg import (
+    Kernel,
+    LaunchcfgError,
+    LaunchcfgWarning,
+    NoLegalLaunchError,
+    explain,
+    get_device,
+    load,
+    suggest,
+)
 from launchcfg.api import call_cache, launch_cache
 from launchcfg.sizing.plan import Plan
 from tests.support.fixtures import EXAMPLES
@@ -172,3 +184,22 @@ def test_a_warning_comes_once_and_points_at_the_caller():
         for n in (1000, 1000, 2000):
             suggest(kernel, n)
     assert [(each.category, each.filename) for each in caught] == [(LaunchcfgWarning, __file__)]
+
+
+@pytest.mark.parametrize("copied", [copy.copy, lambda kernel: pickle.loads(pickle.dumps(kernel))])
+def test_a_copy_of_a_cooperative_kernel_is_cooperative(copied):
+    kernel = Kernel(target="sm_90", cooperative=True)
+    assert suggest(kernel, 1000, device="h100") == suggest(copied(kernel), 1000, device="h100")
+    with pytest.raises(NoLegalLaunchError, match="resident at once"):
+        suggest(copied(kernel), 10**7, device="h100")
+
+
+def test_the_first_call_may_come_while_os_environ_is_a_plain_dict():
+    script = (
+        "import sys, launchcfg, unittest.mock as mock\n"
+        "with mock.patch('os.environ', {'LAUNCHCFG_TUNED': '1', 'LAUNCHCFG_CACHE_DIR': 'none'}):\n"
+        "    launchcfg.suggest(sys.argv[1], 1000)\n"
+        "    assert launchcfg.api.environment.wants_tuned(None)\n"
+        "assert not launchcfg.api.environment.wants_tuned(None)"
+    )
+    subprocess.run([sys.executable, "-c", script, EXAMPLES / "vcopy.cubin"], check=True)

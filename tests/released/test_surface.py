@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from launchcfg import Tuner, get_device, load
+from launchcfg import Tuner, explain, get_device, load
 from tests.support import surface
 from tests.support.fixtures import EXAMPLES
 from tests.support.started_cuda import started_cuda  # noqa: F401 (a fixture)
@@ -40,3 +40,11 @@ def test_a_tuners_timings_keep_every_field_of_version_1(cuda):
     timings = json.loads(json.dumps(tuner.timings()))
     assert set(surface.paths("", recorded)) <= set(surface.paths("", timings))
     assert (timings["version"], timings["ranges"][0]["threads"]) == (1, sample["threads"])
+
+
+@pytest.mark.filterwarnings("ignore::launchcfg.LaunchcfgWarning")
+def test_a_winner_that_was_stored_under_a_sorted_shape_serves_that_shape_alone(monkeypatch):
+    monkeypatch.setenv("LAUNCHCFG_CACHE_DIR", str(HERE / "store-v1-shape"))
+    asked = EXAMPLES / "vcopy.cubin", (1024, 1024)
+    assert explain(*asked, device="h100", threads=(32, 8), tuned=True).basis == "measured"
+    assert explain(*asked, device="h100", threads=(8, 32), tuned=True).basis == "predicted"

@@ -165,3 +165,13 @@ def test_numpy_floats_tables_of_shapes_and_key_views_count():
 def test_a_refusal_says_what_to_change(figures, n, options, ending):
     with pytest.raises(NoLegalLaunchError, match=ending):
         suggest(Kernel(**figures), n, device="MI300X", **options)
+
+
+def test_a_striding_grid_at_its_limit_is_whole_clusters():
+    plan = Plan(
+        Kernel(target="sm_90", cluster=(1, 2, 1)),
+        get_device("h100"),
+        Options.checked(grid_stride=True),
+    )
+    # The limit along y is 65,535 blocks, which is odd.
+    assert plan.launch_at((32, 1), (32, 10**6)).blocks == (1, 65_534)

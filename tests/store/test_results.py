@@ -266,3 +266,14 @@ def test_the_cache_command(tmp_path, monkeypatch):
     assert "Removed 1 result " in launchcfg("cache", "clear").out
     assert os.listdir(tmp_path) == ["notes.json"]
     assert launchcfg("cache", "empty").status == 2
+
+
+@pytest.mark.filterwarnings("ignore::launchcfg.LaunchcfgWarning")
+def test_shapes_of_the_same_sides_keep_a_winner_each():
+    n, shapes = (1024, 1024), [(32, 8), (8, 32)]
+    for x, y in shapes:
+        assert remember(n=n, threads=(x, y), blocks=(1024 // x, 1024 // y), sizes=(x, y))
+    results._read.clear()
+    assert [explain(CUBIN, n, threads=each, tuned=True).basis for each in shapes] == [
+        "measured"
+    ] * 2
