@@ -1,7 +1,7 @@
 """Source, PTX or SPIR-V to a binary for a named device, with no GPU."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from launchcfg.binaries.text import text_bytes
@@ -15,6 +15,11 @@ TIMEOUT_SECONDS = 300.0
 _MAX_LOG_LINES = 100
 _MAX_LOG_LINE_LENGTH = 500
 _TEMPLATE_ID = re.compile(r"[\w:]+ *<[\w:<>,*& -]*>", re.ASCII)
+
+NEWER_THAN_DRIVER = (
+    "It was compiled by a later major release of CUDA than the driver can load. For a driver "
+    "before 580, run `pip install nvidia-cuda-nvrtc-cu12 nvidia-nvjitlink-cu12`."
+)
 
 _LANGUAGE_NAMES: dict[Language, str] = {
     "cuda": "CUDA source",
@@ -99,17 +104,33 @@ def compile_with_notes(
     """Try each installed compiler in turn, since each takes sources that another refuses."""
     if mismatch := why_not_compilable(source, device):
         raise InputError(mismatch)
-    assert device.target is not None
+    target = device.target or device.unlisted_target
+    assert target is not None
     route = _ROUTES[device.vendor, source.language]
     failures: list[tuple[Compiler, str]] = []
-    for compiler in route.compilers():
+    for compiler, is_loadable in _loadable_first(route.compilers(), device):
         try:
-            with laid_out(source, device.target, timeout_seconds) as job:
-                notes = (compiler.note,) if compiler.note else ()
+            with laid_out(source, target, timeout_seconds) as job:
+                notes = tuple(
+                    filter(None, (compiler.note, "" if is_loadable else NEWER_THAN_DRIVER))
+                )
                 return Compiled(compiler.build(job), compiler.name, notes)
         except CompilerFailedError as failure:
             failures.append((compiler, str(failure)))
-    raise _diagnosis(source, device.target, route, failures)
+    raise _diagnosis(source, target, route, failures)
+
+
+def _loadable_first(
+    compilers: Iterable[Compiler], device: Device
+) -> Iterator[tuple[Compiler, bool]]:
+    """Each, and whether the device's driver loads what it builds. The others still give figures."""
+    too_new = []
+    for compiler in compilers:
+        if device.cuda_major and (compiler.cuda_major() or 0) > device.cuda_major:
+            too_new.append((compiler, False))
+        else:
+            yield compiler, True
+    yield from too_new
 
 
 def why_not_compilable(source: Source, device: Device) -> str | None:
@@ -118,12 +139,13 @@ def why_not_compilable(source: Source, device: Device) -> str | None:
     if (device.vendor, source.language) not in _ROUTES:
         vendors = [_VENDOR_NAMES[each] for each, language in _ROUTES if language == source.language]
         return f"{what}, which compiles for {' and '.join(vendors)} GPUs, not for {device.name}"
-    if device.target is None:
-        return f"{what}, and the architecture of {device.name} is not in the tables: give a binary"
+    target = device.target or device.unlisted_target
+    if target is None:
+        return f"{what}, and the driver of {device.name} does not name its architecture"
     if source.language == "ptx" and (written := _ptx_directive(source, "target")):
-        wanted, own = (re.fullmatch(r"sm_(\d+)([af]?)", each) for each in (written, device.target))
+        wanted, own = (re.fullmatch(r"sm_(\d+)([af]?)", each) for each in (written, target))
         if wanted and own and not _ptx_runs_on(int(wanted[1]), wanted[2], int(own[1])):
-            return f"{what} for {written}, which {device.name} ({device.target}) cannot run"
+            return f"{what} for {written}, which {device.name} ({target}) cannot run"
     return None
 
 

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 from launchcfg.binaries.text import text_bytes
 from launchcfg.compilers.flags import Flags, directive_for, parse_flags
@@ -112,6 +112,8 @@ class Compiler:
     build: Callable[[Job], bytes]
     note: str | None = None
     """Why its figures may differ from those of the vendor's own compiler."""
+    cuda_major: Callable[[], int | None] = lambda: None
+    """Finds the major release of CUDA that it belongs to."""
 
 
 def label_of(source: Source) -> str:
@@ -124,7 +126,7 @@ def laid_out(source: Source, target: str, timeout_seconds: float) -> Iterator[Jo
     flags = parse_flags(source.options, home)
     with contextlib.ExitStack() as stack:
         try:
-            folder = Path(stack.enter_context(TemporaryDirectory(prefix="launchcfg-")))
+            folder = Path(stack.enter_context(TemporaryDirectory("", "launchcfg-", _plain_root())))
             # As deep as the original, or `#include "../x.h"` would look in the shared /tmp first.
             nest = folder.joinpath(*"_" * len(home.parts if home else ()))
             nest.mkdir(parents=True, exist_ok=True)
@@ -135,6 +137,12 @@ def laid_out(source: Source, target: str, timeout_seconds: float) -> Iterator[Jo
                 f"compiling needs a temporary folder (set TMPDIR): {error}"
             ) from None
         yield Job(source, target, folder, file, flags, timeout_seconds)
+
+
+def _plain_root() -> str:
+    """A link is no help if the path to it has a space too, and PoCL takes no quoting."""
+    usual = gettempdir()
+    return usual if _PLAIN_WORD.fullmatch(usual) or not os.access("/tmp", os.W_OK) else "/tmp"
 
 
 def _prepared_content(source: Source, flags: Flags) -> bytes:

@@ -16,9 +16,10 @@ _NVJITLINK_INPUT_PTX = 2
 class _Library:
     def __init__(self, prefix: str, path: str) -> None:
         # These libraries open their companions by bare name, which fails inside a wheel.
-        stem = os.path.basename(path).partition(".")[0]
-        for companion in glob.glob(f"{glob.escape(os.path.dirname(path))}/{stem}-builtins.so*"):
-            ctypes.CDLL(companion)
+        folder = glob.escape(os.path.dirname(path))
+        for pattern in (f"lib{prefix}-builtins.so*", f"{prefix}-builtins*.dll"):
+            for companion in glob.glob(os.path.join(folder, pattern)):
+                ctypes.CDLL(companion)
         self._library = ctypes.CDLL(path)
         self._prefix = prefix
 

@@ -1,9 +1,11 @@
 """CUDA source, PTX and OpenCL C to a cubin."""
 
 import re
-from collections.abc import Iterator
+import subprocess
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 
 from launchcfg.compilers import toolkits
 from launchcfg.compilers.flags import Flags
@@ -17,22 +19,24 @@ _BUILT_IN_HEADERS = ("cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "device_l
 # PTX for an old target assembles for every later one, which this clang need not know.
 _NVPTX = ("--target=nvptx64-nvidia-nvcl", "-march=sm_50", "--cuda-feature=+ptx70", "-S", "-O3")
 
+_VERSION_SECONDS = 30
+
 
 def cuda_compilers() -> Iterator[Compiler]:
     """NVRTC is quicker and needs no host compiler; only nvcc takes a file with host code."""
     roots = toolkits.cuda_roots()
     for library in toolkits.libraries("nvrtc", roots):
-        yield Compiler("NVRTC", partial(_nvrtc, library))
+        yield _from_library("NVRTC", _nvrtc, library)
     for program in toolkits.programs("nvcc", roots):
-        yield Compiler("nvcc", partial(_nvcc, program))
+        yield _from_program("nvcc", _nvcc, program)
 
 
 def ptx_compilers() -> Iterator[Compiler]:
     roots = toolkits.cuda_roots()
     for program in toolkits.programs("ptxas", roots):
-        yield Compiler("ptxas", partial(_ptxas, program))
+        yield _from_program("ptxas", _ptxas, program)
     for library in toolkits.libraries("nvJitLink", roots):
-        yield Compiler("nvJitLink", partial(_nvjitlink, library))
+        yield _from_library("nvJitLink", _nvjitlink, library)
 
 
 def opencl_compilers() -> Iterator[Compiler]:
@@ -40,7 +44,33 @@ def opencl_compilers() -> Iterator[Compiler]:
     for clang in toolkits.clangs():
         for assembler in ptx_compilers():
             build = partial(_clang_opencl, clang, assembler)
-            yield Compiler(f"clang and {assembler.name}", build, SUBSTITUTE_NOTE)
+            yield Compiler(
+                f"clang and {assembler.name}", build, SUBSTITUTE_NOTE, assembler.cuda_major
+            )
+
+
+def _from_library(name: str, build: Callable[[str, Job], bytes], path: str) -> Compiler:
+    return Compiler(name, partial(build, path), cuda_major=partial(_major_of_library, path))
+
+
+def _from_program(name: str, build: Callable[[str, Job], bytes], path: str) -> Compiler:
+    return Compiler(name, partial(build, path), cuda_major=partial(_major_of_program, path))
+
+
+def _major_of_library(path: str) -> int | None:
+    """From a name like libnvrtc.so.12 or nvrtc64_120_0.dll."""
+    match = re.search(r"\.so\.(\d+)|_(\d\d)\d_0\.dll", Path(path).resolve().name)
+    return int(match[1] or match[2]) if match else None
+
+
+@cache
+def _major_of_program(path: str) -> int | None:
+    try:
+        done = subprocess.run([path, "--version"], capture_output=True, timeout=_VERSION_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    match = re.search(rb"release (\d+)\.", done.stdout)
+    return int(match[1]) if match else None
 
 
 def _architecture(job: Job) -> str:
@@ -54,7 +84,10 @@ def _architecture(job: Job) -> str:
 
 def _nvrtc(library: str, job: Job) -> bytes:
     headers = job.offer_headers(c_headers() | dict.fromkeys(_BUILT_IN_HEADERS, ""))
-    toolkit = toolkits.include_flags(toolkits.cuda_roots())
+    # Where wheels of two releases are installed, each NVRTC should read its own headers.
+    other_release = re.compile(rf"cu(?!{_major_of_library(library)}$)\d+")
+    roots = sorted(toolkits.cuda_roots(), key=lambda root: bool(other_release.fullmatch(root.name)))
+    toolkit = toolkits.include_flags(roots)
     # NVRTC always optimises, and refuses nvcc's flag for it.
     others = [word for word in job.flags.others if not re.fullmatch(r"-O\d", word)]
     flags = [f"-arch={_architecture(job)}", *job.preprocessor_flags(), headers, *toolkit, *others]

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import platform
 import re
 import shutil
 import sys
@@ -41,10 +42,16 @@ def programs(name: str, roots: Iterable[Path] = ()) -> list[str]:
 
 def libraries(stem: str, roots: Iterable[Path]) -> list[str]:
     """Every copy of a shared library under the roots, then where the system's loader looks."""
-    folders = [root / inner for root in roots for inner in ("lib", "lib64")]
-    folders += [Path(each) for each in os.environ.get("LD_LIBRARY_PATH", "").split(":") if each]
-    folders += matching(Path("/usr/lib"), "*-linux-gnu")
-    found = (path for folder in folders for path in matching(folder, f"lib{stem}.so*"))
+    if platform.system() == "Windows":
+        # nvrtc64_130_0.dll, nvJitLink_130_0.dll, hiprtc0604.dll
+        pattern, variable, system = f"{stem}[0-9_]*[0-9].dll", "PATH", []
+        inner_folders = ["bin", "bin/x64", "bin/x86_64"]
+    else:
+        pattern, variable = f"lib{stem}.so*", "LD_LIBRARY_PATH"
+        inner_folders, system = ["lib", "lib64"], matching(Path("/usr/lib"), "*-linux-gnu")
+    folders = [root / inner for root in roots for inner in inner_folders]
+    folders += [Path(each) for each in os.environ.get(variable, "").split(os.pathsep) if each]
+    found = (path for folder in folders + system for path in matching(folder, pattern))
     return _distinct(str(path.absolute()) for path in found if os.path.isfile(path))
 
 

@@ -278,3 +278,10 @@ def test_ndebug_reaches_the_compilers_own_headers():
         return build(nvidia.cuda_compilers, "NVRTC", source, "sm_90")["k"].registers
 
     assert registers("assert(n);") > registers("assert(n);", "-DNDEBUG") == registers("")
+
+
+def test_each_of_nvidias_compilers_knows_its_release():
+    need_program("nvcc")
+    found = {each.name: each.cuda_major() for each in reversed([*nvidia.cuda_compilers()])}
+    found |= {each.name: each.cuda_major() for each in reversed([*nvidia.ptx_compilers()])}
+    assert found == dict.fromkeys(("NVRTC", "nvcc", "ptxas", "nvJitLink"), 13)

@@ -3,12 +3,13 @@
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from launchcfg.catalog.finding import find_device
-from launchcfg.compilers import intel, toolkits
+from launchcfg.compilers import intel, nvidia, toolkits
 from launchcfg.compilers.compiling import can_compile, compile_with_notes
 from launchcfg.model.code import Source
 from launchcfg.model.errors import DeviceUnavailableError, InputError
@@ -124,3 +125,54 @@ def test_libraries_in_the_working_folder_are_never_run(tmp_path, monkeypatch):
     assert tmp_path / "nvidia" / "cu13" not in toolkits.cuda_roots()
     monkeypatch.setattr(sys, "path", [str(tmp_path)])
     assert tmp_path / "nvidia" / "cu13" in toolkits.cuda_roots()
+
+
+def install_wheel(folder, *files):
+    for file in files:
+        (folder / "nvidia" / file).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "nvidia" / file).touch()
+
+
+@pytest.fixture
+def nvrtc_wheels(tmp_path, monkeypatch):
+    """Only the test's wheels are found, and a build gives its library's name and its flags."""
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
+    monkeypatch.setattr(toolkits, "_prefixes", list)
+    monkeypatch.setattr(toolkits, "programs", lambda *_: [])
+    monkeypatch.setattr(toolkits, "_USUAL_CUDA_ROOT", str(tmp_path / "none"))
+    for variable in ("CUDA_HOME", "CUDA_PATH", "LD_LIBRARY_PATH"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr(nvidia, "run_library", lambda job, _, path, flags: (Path(path).name, flags))
+
+    def compiled(cuda_major):
+        device = replace(find_device("a100"), cuda_major=cuda_major)
+        return compile_with_notes(Source(language="cuda", content=b""), device)
+
+    return compiled
+
+
+def test_the_compiler_is_one_whose_binaries_the_driver_loads(nvrtc_wheels, tmp_path):
+    install_wheel(tmp_path, "cu13/lib/libnvrtc.so.13", "cu13/include/cuda_fp16.h")
+    assert nvrtc_wheels(13).notes == nvrtc_wheels(None).notes == ()
+    assert "nvidia-cuda-nvrtc-cu12" in nvrtc_wheels(12).notes[0]
+
+    install_wheel(tmp_path, "cuda_nvrtc/lib/libnvrtc.so.12", "cuda_runtime/include/cuda_fp16.h")
+    for major, headers in ((12, "cuda_runtime"), (13, "cu13")):
+        compiled = nvrtc_wheels(major)
+        library, flags = compiled.binary
+        assert (library, compiled.notes) == (f"libnvrtc.so.{major}", ())
+        first = next(flag for flag in flags if flag.endswith("include"))
+        assert Path(first).parent.name == headers
+
+
+def test_nvrtc_is_found_in_the_wheels_for_windows(nvrtc_wheels, tmp_path, monkeypatch):
+    monkeypatch.setattr(toolkits.platform, "system", lambda: "Windows")
+    install_wheel(
+        tmp_path,
+        "cu13/bin/x86_64/nvrtc-builtins64_135.dll",
+        "cu13/bin/x86_64/nvrtc64_130_0.dll",
+        "cuda_nvrtc/bin/nvrtc64_120_0.alt.dll",
+        "cuda_nvrtc/bin/nvrtc64_120_0.dll",
+    )
+    assert nvrtc_wheels(13).binary[0] == "nvrtc64_130_0.dll"
+    assert nvrtc_wheels(12).binary[0] == "nvrtc64_120_0.dll"
