@@ -57,9 +57,8 @@ def device_from_properties(properties: bytes, ordinal: int) -> Device:
             units=units,
             architecture=limits,
         )
-    row = described.architecture
-    if isinstance(row, AmdArchitecture) and row.paired_units and _counts_workgroup_processors():
-        units *= 2
+    if isinstance(described.architecture, AmdArchitecture):
+        units = compute_units(described.architecture, units)
     return dataclasses.replace(
         described,
         name=name,
@@ -77,10 +76,11 @@ def last_level_cache_bytes(properties: bytes) -> int:
     return _LARGEST_INFINITY_CACHE_BYTES
 
 
-def _counts_workgroup_processors() -> bool:
-    """On RDNA, HIP halves the CU count unless its own variable tells it not to."""
+def compute_units(row: AmdArchitecture, reported: int) -> int:
+    """On RDNA, AMD's HIP and OpenCL halve the count of CUs unless this variable says not to."""
     setting = os.environ.get("GPU_ENABLE_WGP_MODE", "true")
-    return setting == "true" or (setting.isdecimal() and int(setting) != 0)
+    is_halved = setting == "true" or (setting.isdecimal() and int(setting) != 0)
+    return 2 * reported if row.paired_units and is_halved else reported
 
 
 def _number(properties: bytes, offset: int, layout: str = "i") -> int:

@@ -1,5 +1,8 @@
 """The HIP runtime through the real hip-python, on AMD's libamdhip64 and on a stand-in for it."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from tests.support.amd import MI210, MI300X, RX_7900_XTX, real_hip, stand_in_hip
@@ -66,6 +69,51 @@ def test_a_missing_runtime_or_binding_says_what_to_install(tmp_path):
     reason = machine.ask(LIST, ROCM_PATH=str(tmp_path))
     assert f"({tmp_path}/lib/libamdhip64.so: file too short): install ROCm" in reason
     assert "launchcfg[hip]" in machine.ask('\n    sys.modules["hip"] = None' + LIST)
+
+
+def test_an_old_binding_is_refused_with_the_remedy(tmp_path):
+    (tmp_path / "hip").mkdir()
+    (tmp_path / "hip" / "__init__.py").touch()
+    (tmp_path / "hip" / "hip.py").touch()
+    assert "pip install --upgrade hip-python" in stand_in_hip(tmp_path, MI210).ask(LIST)
+
+
+def bundled_runtime(machine):
+    """A second copy of the runtime, where PyTorch's wheels have theirs."""
+    folder = machine.folder / "torch" / "lib"
+    folder.mkdir(parents=True)
+    (folder.parent / "__init__.py").touch()
+    return shutil.copy(Path(machine.environment["ROCM_PATH"], "lib", "libamdhip64.so"), folder)
+
+
+def test_the_runtime_that_a_framework_bundles_is_the_one_used(tmp_path):
+    script = """
+    import ctypes
+    import numpy as np
+    from launchcfg import sweep
+
+    own = ctypes.CDLL(sys.argv[1])
+    address = ctypes.c_void_p()
+    assert not own.hipMalloc(ctypes.byref(address), 400) and not own.hipMemset(address, 1, 400)
+
+    class Tensor:
+        __cuda_array_interface__ = dict(shape=(100,), typestr="<f4", data=(address.value, False))
+
+    expected = np.ones(400, "u1").view("f4")
+    found = sweep(sys.argv[2], 100, args=[Tensor(), "f32[n]", 100], check={1: expected}, threads=64)
+    mapped = {line.split()[-1] for line in open("/proc/self/maps") if "libamdhip64" in line}
+    answer = found.trials[0].status, list(mapped)
+    """
+    machine = stand_in_hip(tmp_path, MI210)
+    bundled = bundled_runtime(machine)
+    assert machine.ask(script, bundled, VCOPY) == ["ok", [bundled]]
+
+
+@pytest.mark.skipif(Path("/opt/rocm").exists(), reason="ROCm's own runtime comes first")
+def test_with_no_rocm_the_runtime_in_pytorchs_wheel_serves(tmp_path):
+    machine = stand_in_hip(tmp_path, RX_7900_XTX)
+    bundled_runtime(machine)
+    assert machine.ask(LIST, ROCM_PATH="") == [["hip:0", "gfx1100", 96]]
 
 
 def test_the_property_offsets_are_the_bindings():
