@@ -116,7 +116,8 @@ def mismatch(name: str | None, forms: tuple[Kernel | Source, ...], device: Devic
         else f"{form.target or 'any target'} ({form.language})"
         for form in forms
     )
-    runs = ":".join((device.target, *device.features)) if device.target else "OpenCL source"
+    own = device.target or device.unlisted_target
+    runs = ":".join((own, *device.features)) if own else "OpenCL source"
     return InputError(
         f"{name or 'the kernel'} is built for {', '.join(built_for)}, but {device.name} runs "
         f"{runs}: name another device, or rebuild the kernel"

@@ -1,12 +1,17 @@
 """The OpenCL runtime: Intel GPUs, and any other device that pyopencl sees."""
 
 import dataclasses
+import importlib.metadata
+import os
+import tempfile
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from launchcfg.model.device import Architecture, Device
 from launchcfg.model.errors import DeviceUnavailableError
 from launchcfg.model.integers import as_shape
-from launchcfg.runtimes.opencl_vendors import table_device, vendor_of
+from launchcfg.runtimes.opencl_vendors import reported_target, table_device, vendor_of
 from launchcfg.runtimes.protocol import Session
 
 # OpenCL states no limit on the number of groups, but drivers count them in 32 bits.
@@ -18,6 +23,7 @@ _GPU_WAVE_SIZE = 32
 
 
 def binding() -> Any:
+    _replace_unwritable_caches()
     try:
         import pyopencl
     except ImportError:
@@ -26,6 +32,23 @@ def binding() -> Any:
             "`pip install 'launchcfg[cpu]'` for a device that needs no GPU"
         ) from None
     return pyopencl
+
+
+@cache
+def _replace_unwritable_caches() -> tempfile.TemporaryDirectory[str] | None:
+    """With a read-only home folder, PoCL offers no device and pyopencl cannot make a kernel."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    with suppress(OSError):
+        os.makedirs(home, exist_ok=True)
+    if os.access(home, os.W_OK):
+        return None
+    os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
+    try:
+        folder = tempfile.TemporaryDirectory(prefix="launchcfg-", ignore_cleanup_errors=True)
+    except OSError:
+        return None
+    os.environ.setdefault("POCL_CACHE_DIR", folder.name)
+    return folder
 
 
 def native_devices() -> list[Any]:
@@ -44,9 +67,17 @@ def native_devices() -> list[Any]:
     if not found:
         raise DeviceUnavailableError(
             "no OpenCL driver has a device: install your GPU's (intel-opencl-icd for Intel), or "
-            "run `pip install 'launchcfg[cpu]'` for a device that needs no GPU"
+            f"{_cpu_remedy()} for a device that needs no GPU"
         )
     return sorted(found, key=lambda device: not device.type & cl.device_type.GPU)
+
+
+def _cpu_remedy() -> str:
+    try:
+        importlib.metadata.distribution("pocl-binary-distribution")
+    except importlib.metadata.PackageNotFoundError:
+        return "run `pip install 'launchcfg[cpu]'`"
+    return "give PoCL a folder that it can write (POCL_CACHE_DIR), and unset OCL_ICD_VENDORS,"
 
 
 def list_devices() -> list[Device]:
@@ -90,6 +121,7 @@ def _without_model(native: Any) -> Device:
         name=native.name.strip(),
         vendor="other" if is_cpu else vendor_of(native),
         target=None,
+        unlisted_target=(reported_target(native) or "").partition(":")[0] or None,
         units=native.max_compute_units,
         is_cpu=is_cpu,
         architecture=limits,

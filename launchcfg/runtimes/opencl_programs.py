@@ -6,6 +6,7 @@ import os
 import re
 import warnings
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal
 
 from launchcfg.binaries.reading import read_contents
@@ -16,8 +17,10 @@ from launchcfg.model.errors import DeviceUnavailableError, InputError
 from launchcfg.model.kernel import Kernel, Parameter
 from launchcfg.runtimes.attached import split_address
 from launchcfg.runtimes.opencl import binding, native_devices
+from launchcfg.runtimes.opencl_vendors import table_device
 from launchcfg.runtimes.protocol import DriverError
 
+_OLDEST_PYOPENCL = (2026, 1, 2)
 _ARGUMENT_INFO = "-cl-kernel-arg-info"
 _NVIDIA_EXTENSION = "cl_nv_compiler_options"
 _NVIDIA_VERBOSE = "-cl-nv-verbose"
@@ -128,7 +131,7 @@ def _from_source(context: Any, native: Any, job: Job) -> tuple[Any, list[str]]:
         return cl._cl._create_program_with_il(context, content), job.flags.others
     # An include folder may be a link in the job's folder, which is not the current one.
     options = [
-        f"-I {job.folder / word[2:]}" if word.startswith("-I") else word
+        f"-I {_quoted(job.folder / word[2:])}" if word.startswith("-I") else word
         for word in job.preprocessor_flags()
     ]
     options += [*job.flags.others, _ARGUMENT_INFO]
@@ -136,7 +139,17 @@ def _from_source(context: Any, native: Any, job: Job) -> tuple[Any, list[str]]:
         # A hit in NVIDIA's cache has no log, and misses changes to included files.
         content += f"// {os.urandom(8).hex()}\n".encode()
         options.append(_NVIDIA_VERBOSE)
+    if cl.VERSION < _OLDEST_PYOPENCL:
+        raise DeviceUnavailableError(
+            f"pyopencl {cl.VERSION_TEXT} is too old to build source from bytes: run "
+            "`pip install --upgrade pyopencl`"
+        )
     return cl._Program(context, content), options
+
+
+def _quoted(folder: Path) -> str:
+    """For Windows, where no link stands in for a folder with a space in its name."""
+    return f'"{folder}"' if " " in str(folder) else str(folder)
 
 
 def _described(cl_kernel: Any, program: Any, native: Any, source: Source | None) -> Kernel:
@@ -169,6 +182,9 @@ def _described(cl_kernel: Any, program: Any, native: Any, source: Source | None)
         return dataclasses.replace(kernel, image=image)
     bound = min(each for each in (compiled.max_threads, kernel.max_threads) if each is not None)
     parameters = _merged(kernel.parameters, compiled.parameters)
+    if table_device(native) is None:
+        # Nothing says what such a device runs, but its own driver has just built this.
+        compiled = dataclasses.replace(compiled, target=None, features=())
     return dataclasses.replace(compiled, max_threads=bound, parameters=parameters)
 
 

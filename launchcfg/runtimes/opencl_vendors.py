@@ -2,6 +2,7 @@
 
 import ctypes
 import dataclasses
+import sys
 from typing import Any
 
 from launchcfg.catalog.architectures import AmdArchitecture, IntelArchitecture
@@ -9,6 +10,7 @@ from launchcfg.catalog.finding import device_for_target
 from launchcfg.model.device import Device, Vendor
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import divide_up
+from launchcfg.runtimes.hip_device import compute_units
 
 _PCI_VENDORS: dict[int, Vendor] = {0x1002: "amd", 0x10DE: "nvidia", 0x8086: "intel"}
 _CL_DEVICE_TYPE_GPU = 4
@@ -26,30 +28,33 @@ def vendor_of(native: Any) -> Vendor:
 
 def table_device(native: Any) -> Device | None:
     """The GPU with its occupancy model, or `None` if it has none or its driver does not say."""
-    if not native.type & _CL_DEVICE_TYPE_GPU:
-        return None
-    extensions = native.extensions.split()
-    name, units = native.name.strip(), native.max_compute_units
-    target = None
-    if "cl_nv_device_attribute_query" in extensions:
-        target = f"sm_{native.compute_capability_major_nv}{native.compute_capability_minor_nv}"
-    elif "cl_amd_device_attribute_query" in extensions and name.startswith("gfx"):
-        target, name = name, native.board_name_amd.strip() or name
-    elif "cl_intel_device_attribute_query" in extensions:
-        target = _intel_target(native)
-    if target is None:
-        return None
     try:
-        device = device_for_target(target)
+        device = device_for_target(reported_target(native) or "")
     except InputError:
         return None
-    row = device.architecture
+    row, name, units = device.architecture, native.name.strip(), native.max_compute_units
     if isinstance(row, IntelArchitecture):
         # The driver counts EUs, and a part may have one fused off.
         units = divide_up(units, row.simds)
-    elif isinstance(row, AmdArchitecture) and row.paired_units:
-        units *= 2
-    return dataclasses.replace(device, name=name, units=units)
+    elif isinstance(row, AmdArchitecture):
+        name, units = native.board_name_amd.strip() or name, compute_units(row, units)
+    else:
+        # NVIDIA's OpenCL has no way to opt in to more shared memory.
+        most_bytes = min(row.max_shared_bytes, native.local_mem_size)
+        row = dataclasses.replace(row, max_shared_bytes=most_bytes, shared_opt_in_bytes=None)
+    return dataclasses.replace(device, name=name, units=units, architecture=row)
+
+
+def reported_target(native: Any) -> str | None:
+    """A GPU's architecture, as its driver gives it."""
+    if not native.type & _CL_DEVICE_TYPE_GPU:
+        return None
+    extensions, name = native.extensions.split(), native.name.strip()
+    if "cl_nv_device_attribute_query" in extensions:
+        return f"sm_{native.compute_capability_major_nv}{native.compute_capability_minor_nv}"
+    if "cl_amd_device_attribute_query" in extensions and name.startswith("gfx"):
+        return str(name)
+    return _intel_target(native) if "cl_intel_device_attribute_query" in extensions else None
 
 
 def _intel_target(native: Any) -> str | None:
@@ -58,8 +63,10 @@ def _intel_target(native: Any) -> str | None:
     from launchcfg.binaries.intel_targets import family_of_ip
 
     version = ctypes.c_uint32()
-    # Looking in pyopencl's extension module finds the OpenCL library that it was linked with.
-    query = getattr(ctypes.CDLL(pyopencl._cl.__file__), "clGetDeviceInfo", None)
+    # A look-up in pyopencl's extension module goes on to the OpenCL library that it was linked
+    # with, except on Windows.
+    library = "OpenCL.dll" if sys.platform == "win32" else pyopencl._cl.__file__
+    query = getattr(ctypes.CDLL(library), "clGetDeviceInfo", None)
     if query is None or query(
         ctypes.c_void_p(native.int_ptr),
         _CL_DEVICE_IP_VERSION_INTEL,

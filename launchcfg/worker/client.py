@@ -156,7 +156,7 @@ class ProcessWorker(Worker):
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
-                    env={**os.environ, **overrides},
+                    env={**os.environ, **overrides, "TMPDIR": self._folder},
                     start_new_session=True,
                 )
         except OSError as error:

@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from tests.support.amd import MI210, MI300X, RX_7900_XTX, real_hip, stand_in_hip
-from tests.support.oracles import ROOT
+from tests.support.oracles import ROOT, need_program
 
 VCOPY = ROOT / "examples" / "vcopy.hsaco"
 PROGRAM = ROOT / "tests" / "fixtures" / "amd" / "program"
@@ -72,3 +72,27 @@ def test_with_no_matching_gpu_it_offers_suggest(tmp_path):
     assert process.returncode == 3
     assert "gfx1100" in process.stderr
     assert f"launchcfg suggest {shlex.quote(str(VCOPY))} -n 1048576 -d gfx90a" in process.stderr
+
+
+@pytest.mark.parametrize("path", [VCOPY, VCOPY.with_suffix(".hip")], ids=["binary", "source"])
+def test_a_gpu_that_the_tables_lack_runs_its_own_builds(path, tmp_path):
+    need_program("clang-22")
+    script = """
+    from launchcfg import InputError, get_device, load, suggest
+    from launchcfg.runtimes import hip_device
+
+    def unlisted(target):
+        raise InputError(target)
+
+    hip_device.device_for_target = unlisted
+    device = get_device("hip:0")
+    try:
+        suggest(load(sys.argv[2], device="gfx1100"), 5000, device=device)
+    except InputError as error:
+        refusal = str(error)
+    answer = device.target, suggest(sys.argv[1], 5000, device=device).global_size >= 5000, refusal
+    """
+    machine = stand_in_hip(tmp_path, MI210)
+    target, covers, refusal = machine.ask(script, path, VCOPY.with_suffix(".hipfb"))
+    assert (target, covers) == (None, True)
+    assert "built for gfx1100, but Stand-in GPU runs gfx90a" in refusal

@@ -129,3 +129,18 @@ def test_zero_durations_are_refused_as_timings(gpu, machine):
     for trial in result["trials"]:
         assert (trial["status"], trial["median_us"]) == ("refused", None)
         assert "duration of zero" in trial["reason"]
+
+
+def test_a_gpu_that_the_tables_lack_takes_what_its_driver_built(gpu, machine):
+    script = """
+    import pyopencl as cl
+    from launchcfg import suggest
+    from launchcfg.runtimes import opencl, opencl_vendors
+
+    opencl_vendors._intel_target = lambda native: None
+    context = cl.Context(opencl.native_devices()[:1])
+    own = cl.Program(context, open(sys.argv[1]).read()).build().vcopy
+    launches = suggest(sys.argv[1], 4096, device="opencl:0"), suggest(own, 4096)
+    answer = [[each.device.target, each.global_size] for each in launches]
+    """
+    assert machine.ask(script, EXAMPLES / "vcopy.cl") == [[None, 4096]] * 2
