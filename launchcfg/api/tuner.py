@@ -1,6 +1,5 @@
 """`Tuner`: tuning on a program's own launches."""
 
-import sys
 import threading
 import warnings
 from collections import deque
@@ -13,6 +12,7 @@ from launchcfg.api.environment import wants_tuned
 from launchcfg.api.launch_cache import MAX_LAUNCHES, LaunchCache, plain_n
 from launchcfg.api.suggestion import Sizes
 from launchcfg.frameworks.adapting import is_from_framework
+from launchcfg.frameworks.streams import current_stream
 from launchcfg.loading.device_lookup import DeviceLike
 from launchcfg.loading.resolving import as_kernel, plan_for, resolve
 from launchcfg.model.caches import keep
@@ -40,6 +40,7 @@ class _Turn:
     tuning: RangeTuning
     candidate: int
     n: Any
+    launch: Launch[Any]
     timer: StreamTimer | OpenClTimer | None = None
 
 
@@ -85,7 +86,6 @@ class Tuner:
             kernel, _ = as_kernel(kernel)
         self._kernel, self._device = kernel, device
         self._tuned, self._remember = wants_tuned(tuned), remember
-        self._from_cupy = type(kernel).__module__.startswith("cupy")
         self._suggestions: LaunchCache | None = None
         self._stored: results.StoredResults | None = None
         self._runtime = ""
@@ -93,14 +93,15 @@ class Tuner:
         self._settled: dict[Any, AbstractContextManager[Launch[Any]]] = {}
         self._awaited: deque[_Turn] = deque()
         self._failed_timings = 0
+        self._has_abandoned_a_range = False
         self._lock = threading.RLock()
         self._open = threading.local()
 
     def launch(self, n: Any, *, stream: Any = None) -> AbstractContextManager[Launch[Any]]:
         """Give the size for one launch, which the `with` block must make, and nothing else.
 
-        stream: where a CUDA or HIP launch goes; by default CuPy's current stream for a CuPy
-        kernel, else the default stream. On OpenCL, pass the launch's event to `record` instead.
+        stream: where a CUDA or HIP launch goes; by default the current stream of PyTorch, CuPy or
+        Warp, else the default stream. On OpenCL, pass the launch's event to `record` instead.
         """
         if type(n) is not int:
             n = plain_n(n)
@@ -192,11 +193,12 @@ class Tuner:
         capturing = driver is not None and is_capturing(driver, address)
         if not capturing:
             self._collect()
-        if winner := self._winner(n):
-            settled: AbstractContextManager[Launch[Any]] = nullcontext(winner)
-            keep(self._settled, n, settled, MAX_LAUNCHES)
-            return winner, None
         tuning = self._ranges.get(_range_of(n))
+        final = self._winner(n) or (suggested if tuning and tuning.is_abandoned else None)
+        if final is not None:
+            settled: AbstractContextManager[Launch[Any]] = nullcontext(final)
+            keep(self._settled, n, settled, MAX_LAUNCHES)
+            return final, None
         if tuning is None:
             if 0 not in extents(n, "n") and len(self._ranges) < MAX_RANGES:
                 self._ranges[_range_of(n)] = RangeTuning(suggestions.plan, n, suggested)
@@ -206,17 +208,16 @@ class Tuner:
         if can_time and self._failed_timings < _MAX_FAILED_TIMINGS:
             candidate = tuning.elimination.take_turn(lambda each: bool(tuning.launch_for(each, n)))
             if candidate is not None:
-                turn = _Turn(tuning, candidate, n)
-                launch = tuning.launch_for(candidate, n) or suggested
+                turn = _Turn(tuning, candidate, n, tuning.launch_for(candidate, n) or suggested)
                 if driver is not None:
                     turn.timer = _started_timer(driver, address)
-                return launch, turn
-        return tuning.launch_for(tuning.elimination.leader(), n) or suggested, None
+                return turn.launch, turn
+        return tuning.launch_for(tuning.leader(), n) or suggested, None
 
     def _address_of(self, stream: Any) -> int:
-        if stream is None and self._from_cupy:
-            stream = sys.modules["cupy"].cuda.get_current_stream()
-        return 0 if stream is None else stream_address(stream)
+        if stream is None:
+            return current_stream(self._kernel, self._runtime)
+        return stream_address(stream)
 
     def _end(self, turn: _Turn, completed: bool) -> None:
         timer = turn.timer
@@ -235,7 +236,24 @@ class Tuner:
             elapsed_us = turn.timer.elapsed_us() if turn.timer else 0
             if elapsed_us is None:
                 return
-            self._report(self._awaited.popleft(), elapsed_us)
+            self._awaited.popleft()
+            if turn.tuning.is_abandoned:
+                continue
+            if elapsed_us and _is_false(turn, elapsed_us):
+                self._reject(turn, elapsed_us)
+            else:
+                self._report(turn, elapsed_us)
+
+    def _reject(self, turn: _Turn, elapsed_us: float) -> None:
+        turn.tuning.reject(turn.candidate)
+        if turn.tuning.is_abandoned and not self._has_abandoned_a_range:
+            self._has_abandoned_a_range = True
+            message = (
+                f"the Tuner keeps the suggested size for n = {turn.n}, because samples such as "
+                f"{elapsed_us:.1f} us cannot be the kernel's time. If the launch goes to another "
+                "stream, pass that as `stream`. If it is this short, tune it with `sweep`"
+            )
+            warnings.warn(message, LaunchcfgWarning, stacklevel=6)
 
     def _report(self, turn: _Turn, elapsed_us: float) -> None:
         was_open = turn.tuning.elimination.winner is None
@@ -266,6 +284,13 @@ class Tuner:
 
 def _range_of(n: Any) -> tuple[bool, tuple[int, ...]]:
     return (True, size_class((n,))) if type(n) is int else (False, size_class(n))
+
+
+def _is_false(turn: _Turn, elapsed_us: float) -> bool:
+    """Events on a stream time whatever lies between them, which may be nothing."""
+    if not isinstance(turn.timer, StreamTimer):
+        return False
+    return elapsed_us < turn.tuning.least_us(turn.launch) or turn.timer.is_hosts_time(elapsed_us)
 
 
 def _started_timer(driver: StartedDriver, stream: int) -> StreamTimer | None:

@@ -26,3 +26,8 @@ def not_ready(what: str, line: str) -> InputError:
 def class_names(given: Any) -> set[str]:
     """Its class and those above it, so that no framework is imported to test an instance."""
     return {each.__name__ for each in type(given).__mro__}
+
+
+def packages_of(given: Any) -> list[str]:
+    """The top-level package of its class, and of each class above it."""
+    return [str(each.__module__).partition(".")[0] for each in type(given).__mro__]

@@ -8,6 +8,7 @@ from launchcfg.model.errors import NoLegalLaunchError
 from launchcfg.model.integers import extents
 from launchcfg.model.launch import Launch
 from launchcfg.online.elimination import Elimination
+from launchcfg.residency.calculator import compute_occupancy
 from launchcfg.sizing.plan import Plan
 from launchcfg.sizing.shapes import is_power_of_two
 from launchcfg.store.results import launch_like
@@ -16,6 +17,11 @@ CANDIDATES = 8
 
 # Below this share of the suggestion's predicted speed, a size is not worth the program's time.
 _HOPELESS = 0.4
+
+# Less than any GPU takes: for a launch between two events, and for each time that it fills.
+_LEAST_LAUNCH_US, _LEAST_FILL_US = 3.0, 0.15
+
+_ENOUGH_FALSE_SAMPLES = 8
 
 
 def size_class(sizes: tuple[int, ...]) -> tuple[int, ...]:
@@ -45,6 +51,7 @@ class RangeTuning:
         """The first that was seen. Times for others are scaled to it."""
         self.launches = shortlist(plan, n, first)
         self.elimination = Elimination(len(self.launches))
+        self._false_samples = 0
         self._plan = plan
         self._elements = math.prod(extents(n, "n"))
 
@@ -62,12 +69,37 @@ class RangeTuning:
         scale = self._elements / math.prod(extents(n, "n"))
         self.elimination.report(candidate, elapsed_us * scale if elapsed_us else None)
 
+    def reject(self, candidate: int) -> None:
+        """In place of `report`, for a sample that cannot be the kernel's time."""
+        self._false_samples += 1
+        self.elimination.report(candidate, None)
+
+    @property
+    def is_abandoned(self) -> bool:
+        """Most samples were false, so the rest prove nothing, and there will be no winner."""
+        if self.elimination.winner is not None or self._false_samples < _ENOUGH_FALSE_SAMPLES:
+            return False
+        return self._false_samples >= sum(map(len, self.elimination.samples))
+
+    def leader(self) -> int:
+        return 0 if self.is_abandoned else self.elimination.leader()
+
+    def least_us(self, launch: Launch[Any]) -> float:
+        """A time that the launch cannot beat on a stream, whatever its kernel does."""
+        plan = self._plan
+        if plan.device.target is None:
+            return _LEAST_LAUNCH_US
+        threads = math.prod(extents(launch.threads, "threads"))
+        held = compute_occupancy(plan.kernel, plan.device, threads, launch.shared_bytes)
+        fills = math.prod(extents(launch.blocks, "blocks")) / (held.blocks * held.units)
+        return _LEAST_LAUNCH_US + fills * _LEAST_FILL_US
+
     def median_us(self, candidate: int) -> float | None:
         samples = self.elimination.samples[candidate]
         return statistics.median(samples) if samples else None
 
     def summary(self) -> dict[str, Any]:
-        best = self.launches[self.elimination.leader()]
+        best = self.launches[self.leader()]
         return {
             "n": self.n,
             "settled": self.elimination.winner is not None,

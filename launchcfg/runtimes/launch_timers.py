@@ -1,6 +1,7 @@
 """Timing a program's own launches by device events, without ever waiting for the device."""
 
 import sys
+import time
 from ctypes import byref, c_float, c_int, c_void_p
 from typing import Any
 
@@ -13,7 +14,16 @@ from launchcfg.runtimes.started_drivers import StartedDriver
 _NOT_READY = 600
 _CAPTURE_MODE_RELAXED = 2
 
+HIP_TIMING_EVENT = 0x2000_0000
+"""hipEventDisableSystemFence: without it, each event writes back and empties the caches."""
+
+# How far the device's time between two events strays from the host's, on an empty stream.
+_HOST_JITTER_US, _HOST_JITTER_SHARE = 3.0, 0.1
+# A block that took longer than any call to launch has waited for its kernel, and so does time it.
+_LONGEST_LAUNCH_CALL_US = 250.0
+
 _CL_COMPLETE = 0
+_CL_COMMAND_NDRANGE_KERNEL = 0x11F0
 _CL_QUEUE_PROFILING_ENABLE = 2
 
 
@@ -46,31 +56,50 @@ class StreamTimer:
         self._driver = driver
         self._stream = c_void_p(stream)
         self._events: list[c_void_p] = []
-        create = "EventCreate" if driver.runtime == "cuda" else "EventCreateWithFlags"
+        is_cuda = driver.runtime == "cuda"
+        create = ("EventCreate", 0) if is_cuda else ("EventCreateWithFlags", HIP_TIMING_EVENT)
         for _ in range(2):
-            self._events.append(c_void_p(driver.number(create, 0, kind=c_void_p)))
+            self._events.append(c_void_p(driver.number(*create, kind=c_void_p)))
         if status := driver.status("EventRecord", self._events[0], self._stream):
             raise DeviceUnavailableError(f"{driver.prefix}EventRecord failed with error {status}")
+        self._began = time.perf_counter()
+        self._host_us = 0.0
+        self._was_backlogged = False
 
     def stop(self) -> bool:
-        return self._driver.status("EventRecord", self._events[1], self._stream) == 0
+        status = self._driver.status("EventRecord", self._events[1], self._stream)
+        self._host_us = (time.perf_counter() - self._began) * 1e6
+        self._was_backlogged = self._query("EventQuery", self._events[0]) == _NOT_READY
+        return status == 0
 
     def elapsed_us(self) -> float | None:
         """`None` while the device is not through, and 0 if there will be no time."""
-        driver = self._driver
-        if lost_to_fork(driver.runtime):
+        if lost_to_fork(self._driver.runtime):
             return 0.0
-        # In the default mode, a query from any thread ruins a graph capture on any stream.
-        mode = c_int(_CAPTURE_MODE_RELAXED)
-        driver.status("ThreadExchangeStreamCaptureMode", byref(mode))
         milliseconds = c_float()
-        status = driver.status("EventQuery", self._events[1]) or driver.status(
+        status = self._query("EventQuery", self._events[1]) or self._query(
             "EventElapsedTime", byref(milliseconds), *self._events
         )
-        driver.status("ThreadExchangeStreamCaptureMode", byref(mode))
         if status == _NOT_READY:
             return None
         return 0.0 if status else milliseconds.value * 1000
+
+    def is_hosts_time(self, elapsed_us: float) -> bool:
+        """Whether the stream just followed the host from one event to the other.
+
+        Then the launch went to another stream, or was over before the call that made it.
+        """
+        if self._was_backlogged or elapsed_us > _LONGEST_LAUNCH_CALL_US:
+            return False
+        return abs(elapsed_us - self._host_us) <= _HOST_JITTER_US + _HOST_JITTER_SHARE * elapsed_us
+
+    def _query(self, function: str, *arguments: Any) -> int:
+        # In the default mode, a query from any thread ruins a graph capture on any stream.
+        mode = c_int(_CAPTURE_MODE_RELAXED)
+        self._driver.status("ThreadExchangeStreamCaptureMode", byref(mode))
+        status = self._driver.status(function, *arguments)
+        self._driver.status("ThreadExchangeStreamCaptureMode", byref(mode))
+        return status
 
     def __del__(self) -> None:
         # At exit the context may be gone already, and its events with it.
@@ -99,7 +128,7 @@ class OpenClTimer:
         status = self._event.command_execution_status
         if status > _CL_COMPLETE:
             return None
-        if status < _CL_COMPLETE:
+        if status < _CL_COMPLETE or self._event.command_type != _CL_COMMAND_NDRANGE_KERNEL:
             return 0.0
         profile = self._event.profile
         return max(int(profile.end) - int(profile.start), 0) / 1000

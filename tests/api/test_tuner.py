@@ -4,6 +4,7 @@ import json
 import math
 import random
 import runpy
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -18,6 +19,7 @@ from launchcfg import (
     load,
     suggest,
 )
+from launchcfg.frameworks.streams import current_stream
 from launchcfg.runtimes.launch_timers import stream_address
 from tests.support.fixtures import EXAMPLES
 from tests.support.oracles import need_module
@@ -41,7 +43,7 @@ def run(cuda, tuner, count, n=N, *, waits=True, stream=None):
     for _ in range(count):
         with tuner.launch(n, stream=stream) as (threads, blocks):
             assert (blocks - 1) * threads < n <= blocks * threads
-            cuda.launch(duration_us(threads, n), waits=waits)
+            cuda.launch(duration_us(threads, n), waits=waits, stream=stream or 0)
         used.append(threads)
     return used
 
@@ -140,6 +142,74 @@ def test_with_no_times_it_says_so_and_keeps_the_suggestion(cuda, vcopy):
     assert (len(caught), set(used[10:])) == (1, {suggest(vcopy, N).threads})
 
 
+def use_torch(monkeypatch, stream, *, hip=None):
+    current = SimpleNamespace(cuda_stream=stream)
+    gpu = SimpleNamespace(is_initialized=lambda: True, current_stream=lambda: current)
+    torch = SimpleNamespace(cuda=gpu, version=SimpleNamespace(hip=hip))
+    monkeypatch.setitem(sys.modules, "torch", torch)
+
+
+def use_cupy(monkeypatch, stream):
+    current = SimpleNamespace(ptr=stream)
+    gpu = SimpleNamespace(runtime=SimpleNamespace(is_hip=False), get_current_stream=lambda: current)
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(cuda=gpu))
+
+
+@pytest.mark.parametrize("use", [use_torch, use_cupy])
+def test_it_times_the_frameworks_current_stream(cuda, vcopy, use, monkeypatch):
+    use(monkeypatch, 0x7000)
+    tuner = Tuner(vcopy, threads=SIZES)
+    for _ in range(100):
+        with tuner.launch(N) as (threads, _):
+            cuda.launch(duration_us(threads), stream=0x7000)
+    assert tuner.best(N).threads == 384
+
+
+def test_a_kernel_heeds_only_its_own_frameworks_stream(monkeypatch):
+    use_torch(monkeypatch, 0x7000), use_cupy(monkeypatch, 0x8000)
+    packages = {"cupyx.jit": 0x8000, "triton.jit": 0x7000, "numba.cuda": 0, "other": 0x7000}
+    for package, stream in packages.items():
+        assert current_stream(type("Kernel", (), {"__module__": package})(), "cuda") == stream
+    use_torch(monkeypatch, 0x7000, hip="6.4")
+    assert [current_stream(object(), each) for each in ("cuda", "hip")] == [0x8000, 0x7000]
+
+
+@pytest.mark.parametrize(
+    ("launch_call_us", "other_work_us"), [(45, 0), (12, 1000)], ids=["idle", "busy"]
+)
+def test_it_does_not_settle_on_another_streams_times(cuda, vcopy, launch_call_us, other_work_us):
+    tuner, draw, used = Tuner(vcopy, remember=True), random.Random(0), []
+    cuda.event_us = 2.5
+    with pytest.warns(LaunchcfgWarning, match="cannot be the kernel's.*`stream`") as caught:
+        for _ in range(100):
+            cuda.host_us += 5
+            cuda.launch(other_work_us, waits=False)
+            with tuner.launch(N) as launch:
+                cuda.host_us += launch_call_us * draw.uniform(1, 1.5)
+                cuda.launch(duration_us(launch.threads), stream=0x7000, waits=False)
+            cuda.synchronize()
+            used.append(launch)
+    assert (len(caught), caught[0].filename) == (1, __file__)
+    assert set(used[10:]) == {suggest(vcopy, N)}
+    assert (tuner.best(N), tuner.remember(), cuda.events) == (None, 0, {})
+
+
+def test_launches_too_short_to_time_leave_the_long_ones_alone(cuda, vcopy):
+    tuner = Tuner(vcopy, threads=SIZES)
+    with pytest.warns(LaunchcfgWarning, match="n = 1000,"):
+        run(cuda, tuner, 20, 1000)
+    run(cuda, tuner, 100)
+    assert (tuner.best(1000), tuner.best(N).threads) == (None, 384)
+
+
+def test_a_block_that_waits_for_a_long_kernel_is_still_timed(cuda, vcopy):
+    tuner = Tuner(vcopy, threads=SIZES)
+    for _ in range(100):
+        with tuner.launch(10 * N) as (threads, _):
+            cuda.host_us += duration_us(threads, 10 * N)
+    assert tuner.best(10 * N).threads == 384
+
+
 def test_with_no_gpu(cuda, vcopy):
     cuda.started = False
     with pytest.raises(DeviceUnavailableError, match="use `suggest`"):
@@ -192,6 +262,16 @@ def test_opencl_queue_must_time_its_launches(opencl):
     event = opencl.axpy(queue, (64,), None, *opencl.arguments)
     with pytest.raises(InputError, match="PROFILING_ENABLE"), tuner.launch(opencl.n):
         tuner.record(event)
+
+
+def test_opencl_event_must_be_a_kernels(opencl):
+    tuner = Tuner(opencl.axpy)
+    with pytest.warns(LaunchcfgWarning, match="gets no times"):
+        for _ in range(12):
+            with tuner.launch(opencl.n):
+                tuner.record(opencl.pyopencl.enqueue_marker(opencl.queue))
+            opencl.queue.finish()
+    assert tuner.best(opencl.n) is None
 
 
 def test_pyopencl_kernel_brings_its_limits_and_device(opencl):

@@ -6,12 +6,14 @@ driver 580 gives on an H100.
 
 import ctypes
 import threading
+from collections import defaultdict
+from types import SimpleNamespace
 
 import pytest
 
 from launchcfg.api import call_cache
 from launchcfg.frameworks import adapting
-from launchcfg.runtimes import current, loaded_libraries
+from launchcfg.runtimes import current, launch_timers, loaded_libraries
 
 NOT_INITIALIZED, INVALID_CONTEXT, INVALID_HANDLE, NOT_READY = 3, 201, 400, 600
 GPUS = (
@@ -33,7 +35,10 @@ class StartedCuda:
         self.functions = {}
         self.events = {}
         self.events_made = 0
-        self.queued_until_us = self.done_until_us = 0.0
+        self.queued_until_us = defaultdict(float)
+        self.done_until_us = {}
+        self.event_us = 0.0
+        self.host_us = 0.0
         self.capturing = set()
         self.capture_mode = 0
 
@@ -45,13 +50,13 @@ class StartedCuda:
         self.functions[handle] = kind, name.encode(), attributes, parameters
         return handle
 
-    def launch(self, duration_us, *, waits=True):
-        self.queued_until_us += duration_us
+    def launch(self, duration_us, *, waits=True, stream=0):
+        self.queued_until_us[stream] += duration_us
         if waits:
             self.synchronize()
 
     def synchronize(self):
-        self.done_until_us = self.queued_until_us
+        self.done_until_us = dict(self.queued_until_us)
 
     def cuDeviceGetCount(self, count):
         return _answer(count, len(GPUS)) if self.started else NOT_INITIALIZED
@@ -115,15 +120,21 @@ class StartedCuda:
 
     def cuEventRecord(self, event, stream):
         assert (stream.value or 0) not in self.capturing, "the event went into the graph"
-        self.events[event.value] = self.queued_until_us
+        stream = stream.value or 0
+        if self.queued_until_us[stream] <= self.host_us:  # An idle stream follows the host.
+            self.queued_until_us[stream] = self.done_until_us[stream] = self.host_us
+        self.events[event.value] = stream, self.queued_until_us[stream]
+        self.queued_until_us[stream] += self.event_us
         return 0
 
     def cuEventQuery(self, event):
         assert not self.capturing or self.capture_mode == 2, "the query ruined the capture"
-        return NOT_READY if self.events[event.value] > self.done_until_us else 0
+        stream, time_us = self.events[event.value]
+        return NOT_READY if time_us > self.done_until_us.get(stream, 0) else 0
 
     def cuEventElapsedTime(self, milliseconds, start, end):
-        return _answer(milliseconds, (self.events[end.value] - self.events[start.value]) / 1000)
+        elapsed_us = self.events[end.value][1] - self.events[start.value][1]
+        return _answer(milliseconds, elapsed_us / 1000)
 
     def cuEventDestroy_v2(self, event):
         del self.events[event.value]
@@ -138,6 +149,8 @@ def started_cuda(monkeypatch):
     monkeypatch.setattr(current, "_libraries_changed", True)
     monkeypatch.setattr(current, "_drivers", {})
     monkeypatch.setattr(current, "_fixed_place", None)
+    clock = SimpleNamespace(perf_counter=lambda: driver.host_us / 1e6)
+    monkeypatch.setattr(launch_timers, "time", clock)
     yield driver
     adapting._remembered.clear()
     call_cache.FOREIGN_CALLS.clear()
