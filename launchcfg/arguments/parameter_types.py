@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from launchcfg.binaries.names import demangle
+from launchcfg.binaries.names import parameter_types, split_list
 from launchcfg.model.code import Source
 from launchcfg.model.kernel import Kernel, Parameter
 
@@ -116,29 +116,15 @@ def _need(parameter: Parameter, aliases: dict[str, str]) -> ParameterType:
 
 def _declared(kernel: Kernel, source: Source | None, text: str) -> list[Parameter] | None:
     name = kernel.name or ""
-    if (signature := demangle(name)) != name:
-        types = _last_list(signature)
-        return None if types is None else [Parameter(type_name=each) for each in types]
+    if (types := parameter_types(name)) is not None:
+        return [Parameter(type_name=each) for each in types]
     if source is None or source.language in ("opencl", "spirv"):
         return None
     opening = r"\.entry\s" if source.language == "ptx" else r"__global__\b[^;{}]{0,200}?\b"
     found = re.findall(rf"{opening}\s*{re.escape(name)}\s*(\([^;{{}}()]*\))", text)
-    if len(found) != 1 or (listed := _last_list(found[0])) is None:
+    if len(found) != 1 or (listed := split_list(found[0])) is None:
         return None
     return [(_from_ptx if source.language == "ptx" else _from_c)(each) for each in listed]
-
-
-def _last_list(text: str) -> list[str] | None:
-    """The items of the bracketed list that ends the text."""
-    items, depth, end = [], 0, len(text) - 1
-    for at in range(end, -1, -1) if text.endswith(")") else ():
-        depth += (text[at] in ")>") - (text[at] in "(<")
-        if depth == 0 or (depth == 1 and text[at] == ","):
-            items.append(text[at + 1 : end].strip())
-            end = at
-        if depth == 0:
-            return [] if items in ([""], ["void"]) else items[::-1]
-    return None
 
 
 def _from_c(declaration: str) -> Parameter:

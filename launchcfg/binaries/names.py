@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-# The demangler recurses on the C stack, and back-references can double its output each time.
+# Back-references and packs can multiply a name's text without end, so the demangler is held to
+# these limits, and to its own on depth. Its time follows its output.
 MAX_MANGLED_CHARACTERS = 16_384
 MAX_DEMANGLED_CHARACTERS = 1 << 18
+MAX_EXPANSION = 256
 
-_PROBE_CHARACTERS = 1 << 24
 _ANONYMOUS = "(anonymous namespace)"
+# SYCL names a kernel as C++ names the type information of its class, with `_ZTS`.
+_SYCL_PREFIX = "typeinfo name for "
 # nvcc -rdc puts `__nv_static_<length>_<module>_` before the name of a static kernel.
 _STATIC_PREFIX = r"__nv_static_(\d{1,4})_"
 
@@ -20,7 +23,32 @@ def demangle(name: str) -> str:
     mangled = _without_static_prefix(name)
     if not mangled.startswith("_Z") or len(mangled) > MAX_MANGLED_CHARACTERS:
         return name
-    return (_expands_safely(mangled) and _demangled(mangled)) or name
+    import demangle as library
+
+    longest = min(MAX_DEMANGLED_CHARACTERS, MAX_EXPANSION * len(mangled))
+    text = library.demangle(mangled, language="itanium", limits=library.Limits(max_output=longest))
+    return name if text == mangled else text
+
+
+def parameter_types(name: str) -> list[str] | None:
+    """`float*` and `int`, or `None` if the name is not mangled C++."""
+    if demangle(name) == name or name.startswith("_ZTS"):
+        return None
+    full, instance, _ = _spellings(name)
+    return split_list(full[len(instance) :])
+
+
+def split_list(text: str) -> list[str] | None:
+    """The items of the bracketed list that ends the text."""
+    items, depth, end = [], 0, len(text) - 1
+    for at in range(end, -1, -1) if text.endswith(")") else ():
+        depth += (text[at] in ")>") - (text[at] in "(<")
+        if depth == 0 or (depth == 1 and text[at] == ","):
+            items.append(text[at + 1 : end].strip())
+            end = at
+        if depth == 0:
+            return [] if items in ([""], ["void"]) else items[::-1]
+    return None
 
 
 def bare_name(name: str) -> str:
@@ -45,7 +73,7 @@ class NameQuery:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        typed = text.strip()
+        typed = text.strip().removeprefix(_SYCL_PREFIX)
         self._squeezed = _squeeze(_split(typed)[0] if typed.endswith(")") else typed)
         # A mangled name spells out the function's own identifier, so most need no demangling.
         outside = _outside_brackets(self._squeezed.replace(_squeeze(_ANONYMOUS), ""))
@@ -92,32 +120,6 @@ def _without_static_prefix(name: str) -> str:
     return name
 
 
-def _demangled(mangled: str) -> str | None:
-    import pycxxfilt
-
-    try:
-        text: str | None = pycxxfilt.demangle(mangled)
-    except (ValueError, MemoryError):
-        return None
-    return text if text and len(text) <= MAX_DEMANGLED_CHARACTERS else None
-
-
-def _expands_safely(mangled: str) -> bool:
-    """Let the back-references in a few at a time, with the rest pointed at the first component."""
-    references = [found.start() for found in re.finditer(r"S[0-9A-Z]{1,3}_", mangled)]
-    admitted, length = 0, len(mangled)
-    while True:
-        admitted += (_PROBE_CHARACTERS // length).bit_length() - 1
-        if admitted >= len(references):
-            return True
-        head, tail = mangled[: references[admitted]], mangled[references[admitted] :]
-        tail = re.sub(r"(?<=S)[0-9A-Z]{1,3}(?=_)", lambda found: "0" * len(found[0]), tail)
-        probe = _demangled(head + tail)
-        if probe is None:
-            return False
-        length = len(probe)
-
-
 def _squeeze(text: str) -> str:
     return "".join(text.split())
 
@@ -154,6 +156,7 @@ def _spellings(name: str) -> tuple[str, str, str]:
 
 def _split(full: str) -> tuple[str, str, str]:
     # ABI tags and the suffixes of a compiler's clones are no part of the name in the source.
+    full = full.removeprefix(_SYCL_PREFIX)
     full = re.sub(r"\[abi:\w+\]| \(\.[\w.]+\)$", "", full)
     instance = _before_closing_group(full, "(", ")")
     template = _before_closing_group(instance, "<", ">")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from launchcfg.binaries.names import demangle
+from launchcfg.binaries.names import demangle, parameter_types
 from launchcfg.model.integers import format_extents
 from launchcfg.model.kernel import Kernel, Parameter
 from launchcfg.reports import phrases
@@ -38,7 +38,7 @@ def detail_text(builds: Sequence[Surveyed]) -> str:
         parts = [labelled(head), build_table(builds)]
         if rest := [*_fields(kernels), *remarks]:
             parts.append(labelled(rest))
-    layouts = _targets_by_value(kernels, lambda kernel: kernel.parameters)
+    layouts = _targets_by_value(kernels, _typed_parameters)
     for parameters, targets in layouts.items():
         if parameters is not None:
             heading = labelled([("on", targets)]) + "\n" if len(layouts) > 1 else ""
@@ -103,6 +103,21 @@ def _targets_by_value(
     for kernel in kernels:
         targets.setdefault(value_of(kernel), []).append(target_name(kernel) or "an unknown target")
     return {value: ", ".join(names) for value, names in targets.items()}
+
+
+def _typed_parameters(kernel: Kernel) -> tuple[Parameter, ...] | None:
+    """CUDA and HIP binaries hold no types, but a mangled name does."""
+    types = parameter_types(kernel.name or "")
+    if kernel.parameters is None or types is None or len(types) != len(kernel.parameters):
+        return kernel.parameters
+    return tuple(
+        dataclasses.replace(
+            each,
+            type_name=each.type_name or type_name,
+            kind=each.kind or ("buffer" if type_name.endswith("*") else "value"),
+        )
+        for each, type_name in zip(kernel.parameters, types, strict=True)
+    )
 
 
 def _parameter_table(parameters: tuple[Parameter, ...]) -> str:

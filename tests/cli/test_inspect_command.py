@@ -49,6 +49,14 @@ def test_json_and_csv_have_the_figures_that_python_gives(path):
         assert record["occupancy"]["limiters"] == row["limiters"].split() == list(best.limiters)
 
 
+def test_parameters_take_their_types_from_the_signature():
+    out = launchcfg("inspect", FIXTURES / "nvidia/sm_90.cubin", "-k", "scale<double>").out
+    assert [line.split()[3:5] for line in out.splitlines()[-2:]] == [
+        ["buffer", "double*"],
+        ["value", "double"],
+    ]
+
+
 def test_one_kernel_shows_its_fields_and_parameters():
     out = " ".join(launchcfg("inspect", FIXTURES / "amd/gfx906-v3.hsaco").out.split())
     for fact in ("scalar registers 7", "required threads 16x4x1", "2 16 16 value float4 factor"):
