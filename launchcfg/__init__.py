@@ -4,7 +4,11 @@ The names in `__all__` are the public interface, and every submodule is private.
 imported on first use, so that `import launchcfg` costs a framework next to nothing.
 """
 
+from launchcfg import forks as _forks
+
 __version__ = "0.1.0"
+
+_forks.guard_forks()
 
 # Type checkers read this name as true. Importing it from `typing` would be most of our import time.
 TYPE_CHECKING = False

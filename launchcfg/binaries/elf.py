@@ -2,10 +2,10 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from launchcfg.binaries.region import NoGpuCodeError, cut
+from launchcfg.model.cached_attribute import cached_attribute
 from launchcfg.model.errors import InputError
 
 MAGIC = b"\x7fELF"
@@ -79,7 +79,7 @@ class Elf:
         self._section_table: tuple[int, int, int] = header[8], header[12], header[13]
         self._names_index: int = header[14]
 
-    @cached_property
+    @cached_attribute
     def sections(self) -> list[Section]:
         offset, entry_size, count = self._section_table
         if not offset:
@@ -94,7 +94,7 @@ class Elf:
         names = _names(cut(self.data, names_offset, names_size, "the section names"), rows)
         return [Section(name, *row[1:]) for name, row in zip(names, rows, strict=True)]
 
-    @cached_property
+    @cached_attribute
     def _sections_by_name(self) -> dict[str, Section]:
         return {section.name: section for section in self.sections}
 
@@ -111,6 +111,14 @@ class Elf:
         offset, entry_size, count = self._segment_table
         return offset + entry_size * count
 
+    @property
+    def size(self) -> int:
+        """Where its last table or section ends, for a file that other data may follow."""
+        offset, entry_size, _ = self._section_table
+        ends = [each.offset + each.size for each in self.sections if each.type != SHT_NOBITS]
+        tables = (_HEADER.size, self.segment_table_end, offset + entry_size * len(self.sections))
+        return max(*tables, *ends)
+
     def check_extents(self) -> None:
         """Refuse a file that is cut short, even if the parts to be read are all there."""
         self._segments()
@@ -123,7 +131,7 @@ class Elf:
         if sum(section.size for section in sections) > len(self.data):
             raise InputError("corrupt: its sections are larger than the file")
 
-    @cached_property
+    @cached_attribute
     def symbols(self) -> list[Symbol]:
         """The full symbol table in index order, or the dynamic one of a stripped file."""
         tables = {section.type: section for section in self.sections}

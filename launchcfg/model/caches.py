@@ -1,7 +1,8 @@
 """What has been worked out about a kernel, kept apart from its facts."""
 
-from functools import cached_property
 from typing import Any, TypeVar
+
+from launchcfg.model.cached_attribute import cached_attribute
 
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
@@ -26,7 +27,7 @@ class KernelCaches:
 class HasCaches:
     """The caches are no field, so they play no part in equality, and a copy starts with none."""
 
-    @cached_property
+    @cached_attribute
     def _caches(self) -> KernelCaches:
         return KernelCaches()
 

@@ -1,8 +1,8 @@
 """Everything about sizing one kernel on one device that can be worked out before n is known."""
 
-from functools import cached_property
 from typing import Any
 
+from launchcfg.model.cached_attribute import cached_attribute
 from launchcfg.model.device import Device
 from launchcfg.model.explanation import Candidate
 from launchcfg.model.integers import AXES, extents, is_sequence
@@ -32,7 +32,7 @@ class Plan:
         self._usual_rankers: dict[int, Ranker] = {}
         """By dimensions, for an n with no extent of 1."""
 
-    @cached_property
+    @cached_attribute
     def traits(self) -> Traits | None:
         # Decoding is the dearest step, and a kernel may be planned with many sets of options.
         found = self.kernel._caches.code
