@@ -16,10 +16,12 @@ PROCESSORS = {
     0x36: "gfx1030", 0x37: "gfx1031", 0x38: "gfx1032", 0x39: "gfx1033", 0x3E: "gfx1034",
     0x3D: "gfx1035", 0x45: "gfx1036",
     0x41: "gfx1100", 0x46: "gfx1101", 0x47: "gfx1102", 0x44: "gfx1103",
-    0x43: "gfx1150", 0x4A: "gfx1151", 0x55: "gfx1152", 0x58: "gfx1153",
-    0x48: "gfx1200", 0x4E: "gfx1201", 0x49: "gfx1250", 0x5A: "gfx1251",
+    0x43: "gfx1150", 0x4A: "gfx1151", 0x55: "gfx1152", 0x58: "gfx1153", 0x57: "gfx1154",
+    0x5D: "gfx1170", 0x5E: "gfx1171", 0x5C: "gfx1172",
+    0x48: "gfx1200", 0x4E: "gfx1201", 0x49: "gfx1250", 0x5A: "gfx1251", 0x50: "gfx1310",
     0x51: "gfx9-generic", 0x5F: "gfx9-4-generic", 0x52: "gfx10-1-generic", 0x53: "gfx10-3-generic",
-    0x54: "gfx11-generic", 0x59: "gfx12-generic",
+    0x54: "gfx11-generic", 0x62: "gfx11-7-generic", 0x59: "gfx12-generic",
+    0x5B: "gfx12-5-generic", 0x63: "gfx13-generic",
 }
 # fmt: on
 
@@ -44,7 +46,7 @@ def insisted_features(elf: Elf, target: str) -> tuple[str, ...]:
 
 
 def has_workgroup_processors(target: str) -> bool:
-    return target.startswith(("gfx10", "gfx11", "gfx120", "gfx12-generic"))
+    return target.startswith(("gfx10", "gfx11", "gfx120", "gfx12-generic", "gfx13"))
 
 
 def encodes_scalar_registers(target: str) -> bool:

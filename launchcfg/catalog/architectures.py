@@ -1,6 +1,6 @@
 """What each vendor's table row holds. Every count is per unit unless it says otherwise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from launchcfg.model.device import Architecture, Vendor
 
@@ -63,6 +63,8 @@ class IntelArchitecture(TableArchitecture):
     barrier_slots: int
     shared_steps_bytes: tuple[int, ...]
     """The sizes that a block's shared memory is rounded up to, rising."""
+    ip_version: str | None = field(default=None, compare=False)
+    """The chip and stepping, such as `12.55.8`. A product or a driver gives it, and no family."""
 
 
 ROW_TYPES: dict[Vendor, type[TableArchitecture]] = {

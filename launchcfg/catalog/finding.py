@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from launchcfg.catalog import names
-from launchcfg.catalog.architectures import ROW_TYPES
+from launchcfg.catalog.architectures import ROW_TYPES, IntelArchitecture
+from launchcfg.catalog.driver_names import DriverName, MigSlice, parse_driver_name
 from launchcfg.catalog.tables import Family, Product, UserTable, families, find_family, products
 from launchcfg.model.device import Device, Vendor
 from launchcfg.model.errors import InputError
@@ -15,7 +16,13 @@ from launchcfg.model.integers import whole_number
 FILES_VARIABLE = "LAUNCHCFG_DEVICES"
 _LONGEST_NAME = 200
 _SETTINGS = ("sramecc+", "sramecc-", "xnack+", "xnack-")
-_HOW_TO_ADD = f"`launchcfg devices --known` lists them, and {FILES_VARIABLE} adds more"
+_HOW_TO_ADD = (
+    "`launchcfg devices --known` lists the products. For any other GPU, name its architecture and "
+    "give its count of SMs, CUs or Xe-cores, as in `-d sm_89 --units 58` or "
+    f"get_device('sm_89', units=58), or describe it in a file that {FILES_VARIABLE} lists"
+)
+# On later GPUs the count differs from one profile and form factor to the next.
+_UNITS_PER_MIG_SLICE = {"sm_80": 14}
 
 
 def find_device(spec: str, *, units: int | None = None) -> Device:
@@ -25,7 +32,7 @@ def find_device(spec: str, *, units: int | None = None) -> Device:
     elif len(spec) > _LONGEST_NAME:
         raise InputError(f"unknown device {spec[:40]!r}...: no name is that long")
     else:
-        device = _named_device(spec, _listed_tables())
+        device = _named_device(spec, _listed_tables(), units is not None)
     return device if units is None else with_units(device, units)
 
 
@@ -55,7 +62,7 @@ def known_products() -> list[Device]:
     listed: dict[str, Product] = {}
     for product in _all_products(tables):
         listed.setdefault(names.squeeze(product.name), product)
-    return [_product_device(product, tables) for product in listed.values()]
+    return [_product_device(product, tables, spelling) for spelling, product in listed.items()]
 
 
 def _listed_tables() -> tuple[UserTable, ...]:
@@ -91,45 +98,101 @@ def _device_in_file(path: str) -> Device:
 
 
 @lru_cache(maxsize=256)
-def _named_device(spec: str, tables: tuple[UserTable, ...]) -> Device:
-    name, _, features = names.split_target(spec.lower())
+def _named_device(spec: str, tables: tuple[UserTable, ...], has_units: bool) -> Device:
     own = [product for table in tables for product in table.products]
-    product = next(iter(_exact_matches(names.squeeze(name), own)), None)
-    if product is None and not name.startswith(("sm_", "gfx")):
-        product = _find_product(name, own)
-    if product is not None:
-        # A shipped alias leads to the user's row, where that has replaced the product.
-        product = [*_exact_matches(names.squeeze(product.name), own), product][0]
-        return _with_settings(_product_device(product, tables), features)
-    family = find_family(name, tables)
-    if family is not None:
-        return _with_settings(_stand_in(family, tables), features)
-    known = [each.name for each in _all_products(tables)]
-    known += [each.target for each in _all_families(tables)]
-    raise InputError(f"unknown device {spec!r}{_offer(name, known)}; {_HOW_TO_ADD}")
+    # A user's own name is taken whole, even where it looks like a driver's.
+    name, _, features = names.split_target(spec)
+    if exact := _exact_matches(names.squeeze(name), own):
+        return _with_settings(_product_device(exact[0], tables), features)
+
+    parsed = parse_driver_name(spec)
+    device = _parsed_device(parsed, own, tables)
+    if device is None:
+        known = [each.name for each in _all_products(tables)]
+        known += [each.target for each in _all_families(tables)]
+        near = _offer(names.split_target(parsed.products[-1])[0], known)
+        raise InputError(f"unknown device {spec!r}{near}. {_HOW_TO_ADD}")
+    return device if parsed.mig is None else _mig_slice(device, parsed.mig, has_units)
 
 
-def _find_product(name: str, own: list[Product]) -> Product | None:
+def _parsed_device(
+    parsed: DriverName, own: list[Product], tables: tuple[UserTable, ...]
+) -> Device | None:
+    device = next(
+        filter(None, (_plain_device(each, own, tables) for each in parsed.products)), None
+    )
+    if parsed.target is None:
+        return device
+    # The target is the surer of the two: many integrated GPUs are just "Radeon Graphics".
+    target, _, features = names.split_target(parsed.target)
+    if device is not None and device.target == target:
+        return _with_settings(device, features)
+    return _plain_device(parsed.target, own, tables)
+
+
+def _plain_device(spec: str, own: list[Product], tables: tuple[UserTable, ...]) -> Device | None:
+    name, _, features = names.split_target(spec)
+    device = None
+    if not name.startswith(("sm_", "gfx")):
+        device = _find_product(name, own, tables) or _one_of_several(name, own, tables)
+    if device is None and (family := find_family(name, tables)):
+        device = _stand_in(family, tables)
+    return device and _with_settings(device, features)
+
+
+def _find_product(name: str, own: list[Product], tables: tuple[UserTable, ...]) -> Device | None:
     named = names.vendor_named(name)
     vendors: list[Vendor] = [named] if named else list(ROW_TYPES)
     for spelling in filter(None, names.spellings(name)):
         candidates = own + [each for vendor in vendors for each in products(vendor, spelling)]
-        if exact := _exact_matches(spelling, candidates):
-            return exact[0]
-        short: dict[str, Product] = {}
-        for product in candidates:
-            if any(spelling in names.short_forms(each) for each in _squeezed_names(product)):
-                short.setdefault(names.squeeze(product.name), product)
-        if len(short) > 1:
-            choices = " or ".join(product.name for product in short.values())
+        found = _exact_matches(spelling, candidates)[:1] or _short_matches(spelling, candidates)
+        if len(found) > 1:
+            choices = " or ".join(product.name for product in found)
             raise InputError(f"the device {name!r} is ambiguous: say {choices}")
-        if short:
-            return short.popitem()[1]
+        if found:
+            # A shipped alias leads to the user's row, where that has replaced the product.
+            product = [*_exact_matches(names.squeeze(found[0].name), own), *found][0]
+            return _product_device(product, tables, spelling)
     return None
 
 
+def _one_of_several(name: str, own: list[Product], tables: tuple[UserTable, ...]) -> Device | None:
+    """`MI250X/MI250`: the driver cannot tell them apart, so the first stands for both."""
+    first, *others = name.split("/")
+    device = _find_product(first, own, tables) if others else None
+    if device is None:
+        return None
+    siblings = [_find_product(f"{device.vendor} {each}", own, tables) for each in others]
+    if any(each and each.target != device.target for each in siblings):
+        return None
+    if all(each and each.units == device.units for each in siblings):
+        return device
+    return replace(device, units_assumed=True, stands_for=device.name)
+
+
+def _mig_slice(whole: Device, piece: MigSlice, has_units: bool) -> Device:
+    name = f"{whole.name} MIG {piece.profile}"
+    if has_units:
+        return replace(whole, name=name)
+    units = _UNITS_PER_MIG_SLICE.get(whole.target or "", 0) * piece.compute_slices
+    if not 0 < units <= whole.units:
+        raise InputError(
+            f"{name} is a slice of a GPU, and its name does not say how many SMs it has: add "
+            "--units (units= in Python) with the count that `nvidia-smi mig -lgip` prints"
+        )
+    return with_units(replace(whole, name=name), units)
+
+
 def _squeezed_names(product: Product) -> list[str]:
-    return [names.squeeze(each) for each in (product.name, *product.aliases)]
+    return [names.squeeze(each) for each in product.names]
+
+
+def _short_matches(spelling: str, candidates: Iterable[Product]) -> list[Product]:
+    short: dict[str, Product] = {}
+    for product in candidates:
+        if any(spelling in names.short_forms(each) for each in _squeezed_names(product)):
+            short.setdefault(names.squeeze(product.name), product)
+    return list(short.values())
 
 
 def _exact_matches(spelling: str, candidates: Iterable[Product]) -> list[Product]:
@@ -147,10 +210,17 @@ def _all_families(tables: tuple[UserTable, ...]) -> list[Family]:
     return list(known.values())
 
 
-def _product_device(product: Product, tables: tuple[UserTable, ...]) -> Device:
+def _product_device(product: Product, tables: tuple[UserTable, ...], spelling: str = "") -> Device:
+    """A product that was named by a shared name only stands for the GPU that is meant."""
     family = find_family(product.target, tables)
     assert family is not None, "a table is checked when it is read"
-    return _device(product.name, family, product.units)
+    shared = map(names.squeeze, product.shared_names)
+    is_shared = any(spelling in (each, *names.short_forms(each)) for each in shared)
+    stands_for = product.name if is_shared else None
+    device = _device(product.name, family, product.units, stands_for=stands_for)
+    if isinstance(row := device.architecture, IntelArchitecture):
+        return replace(device, architecture=replace(row, ip_version=product.ip_version))
+    return device
 
 
 def _stand_in(family: Family, tables: tuple[UserTable, ...]) -> Device:

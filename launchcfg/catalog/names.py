@@ -26,7 +26,7 @@ _DETAILS = (
     r"\b\d{1,3} ?gi?b\b|(?<=\d00)(16|32|40|80)gb$|\bhbm\d?e?\b|(?<=sxm)\d",
     # On anything but an RTX PRO, Max-Q marks a laptop chip with another count.
     r"sxm|pcie|blackwell( max.?q)?|"
-    r"\b(oam|series|accelerator|workstation|server|lhr|founders|vf)\b",
+    r"\b(oam|series|accelerator|workstation|server|lhr|founders|vf|ac|lc|active|with|design)\b",
 )
 
 

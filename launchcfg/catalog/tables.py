@@ -33,6 +33,13 @@ class Product(NamedTuple):
     target: str
     units: int
     aliases: tuple[str, ...]
+    shared_names: tuple[str, ...] = ()
+    """Names that drivers also give to products with other unit counts."""
+    ip_version: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name, *self.aliases, *self.shared_names)
 
 
 class UserTable:
@@ -90,7 +97,14 @@ def products(vendor: Vendor, mentioning: str = "") -> list[Product]:
     """List a vendor's products: at least those with `mentioning` in a squeezed name or alias."""
     rows = [row for row, squeezed in _product_rows(vendor) if mentioning in squeezed]
     return [
-        Product(name, row["target"], row["units"], tuple(row.get("aliases", ())))
+        Product(
+            name,
+            row["target"],
+            row["units"],
+            tuple(row.get("aliases", ())),
+            tuple(row.get("shared_names", ())),
+            row.get("ip_version"),
+        )
         for name, row in parse_toml("\n".join(rows)).items()
     ]
 

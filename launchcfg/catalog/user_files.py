@@ -119,6 +119,7 @@ def _read_family(name: str, row: Row, tables: tuple[UserTable, ...]) -> Family:
     if vendor != parent.vendor and (replaced or target.startswith(("sm_", "gfx"))):
         raise InputError(f"{where} cannot be like {parent.target}, which is another vendor's")
     figures = {each.name: each for each in fields(ROW_TYPES[parent.vendor])}
+    figures.pop("ip_version", None)  # It belongs to a chip, and an architecture has several.
     _check_keys(row, (*_DESCRIPTIVE_KEYS, *figures), where)
     _aliases(row, where)
     for key in row.keys() & figures.keys():

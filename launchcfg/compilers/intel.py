@@ -19,6 +19,8 @@ _PRODUCTS = {
     "xe2-hpg": "bmg",
     "xe2-lpg": "lnl-m",
     "xe3-lpg": "ptl",
+    "xe3p-lpg": "nvl-p",
+    "xe3p-xpc": "cri",
 }
 
 

@@ -40,7 +40,7 @@ class Device:
     units: int
     """SMs, CUs or Xe-cores, as on the data sheet. On RDNA two CUs make a workgroup processor."""
     units_assumed: bool = False
-    """It was named by architecture alone, so `units` is that of a stand-in product."""
+    """Its name is an architecture's, or fits several products, so `units` is that of a stand-in."""
     stands_for: str | None = None
     """That product's name."""
     features: tuple[str, ...] = ()

@@ -136,8 +136,9 @@ class Legality:
             )
         if device.units_assumed:
             raise InputError(
-                f"cooperative=True needs the real unit count, and {device.target} names only an "
-                f"architecture: name a product, or use get_device({device.target!r}, units=...)"
+                f"cooperative=True needs the real unit count, and the name that was given fits "
+                f"several {device.target} products: name one, add --units, or use "
+                f"get_device({device.target!r}, units=...)"
             )
         if math.prod(self.cluster) > 1:
             raise NoLegalLaunchError(

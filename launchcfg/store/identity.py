@@ -33,11 +33,12 @@ def source_digest(source: Source) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
 
-def subject_key(kernel: Kernel, device: Device) -> str | None:
+def subject_key(kernel: Kernel, device: Device, product: str | None = None) -> str | None:
     """`None` if the code cannot be had. Any card of one product shares its results."""
     if kernel.image is None:
         return None
-    return key_of([kernel.image.digest, kernel.name, _product(device), device.target, device.units])
+    product = product or _product(device)
+    return key_of([kernel.image.digest, kernel.name, product, device.target, device.units])
 
 
 def stated_options(options: Options, dimensions: int | None) -> dict[str, Any]:

@@ -66,8 +66,9 @@ class StoredResults:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        key = subject_key(plan.kernel, plan.device)
-        entries = () if key is None else _entries(store_path(), key).values()
+        # A release whose tables lacked the product stored under the driver's name for it.
+        keys = {subject_key(plan.kernel, plan.device, name) for name in (None, plan.device.name)}
+        entries = [each for key in keys if key for each in _entries(store_path(), key).values()]
         self._entries = sorted(entries, key=lambda entry: entry.measured_at, reverse=True)
         self._matching: dict[int, list[Entry]] = {}
 

@@ -8,6 +8,7 @@ from launchcfg import InputError, kernels, load, suggest
 from launchcfg.binaries.amd_targets import PROCESSORS
 from launchcfg.binaries.machine_code import machine_code
 from launchcfg.model.kernel import Parameter
+from tests.support.architectures import NOT_IN_CLANG_22
 from tests.support.fixtures import FIXTURES
 from tests.support.oracles import need_program
 
@@ -15,7 +16,7 @@ AMD = FIXTURES / "amd"
 S_ENDPGM = struct.pack("<I", 0xBF810000)
 
 # clang 22 dropped these two.
-BUILDABLE = sorted(set(PROCESSORS.values()) - {"gfx940", "gfx941"})
+BUILDABLE = sorted(set(PROCESSORS.values()) - NOT_IN_CLANG_22)
 
 
 def assembled(folder, name, target, source, *flags):

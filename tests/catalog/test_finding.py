@@ -103,7 +103,7 @@ def test_a_unit_count_makes_an_architecture_a_real_device():
         ("sm_35", "unknown device 'sm_35'"),
         ("AMD RTX 4090", "nearest: RTX 4090"),
         ("RTX 3080 Max-Q", "unknown device"),
-        ("NVIDIA A100-SXM4-40GB MIG 1g.5gb", "unknown device"),
+        ("NVIDIA A30 MIG 7g.40gb", "add --units"),
         ("6000", "ambiguous: say Quadro RTX 6000 or RTX PRO 6000"),
         ("", "unknown device ''"),
         ("nvidia", "unknown device 'nvidia'"),

@@ -35,7 +35,7 @@ def test_reading_by_rows_gives_the_whole_table(vendor):
 
 
 def test_no_name_hides_another(vendor):
-    names = [name for each in products(vendor) for name in (each.name, *each.aliases)]
+    names = [name for each in products(vendor) for name in set(each.names)]
     assert len(set(map(squeeze, names))) == len(names)
     for product in products(vendor):
         assert {find_device(alias).name for alias in product.aliases} <= {product.name}

@@ -15,11 +15,11 @@ from launchcfg.catalog.finding import find_device
 from launchcfg.catalog.tables import families
 from launchcfg.model.integers import divide_up
 from launchcfg.residency.calculator import compute_occupancy, simds_per_unit
+from tests.support.architectures import NOT_IN_CLANG_22
 from tests.support.oracles import need_program
 
 KERNELS_EACH = 24
-DROPPED_FROM_CLANG = ("gfx940", "gfx941")
-BUILDS = [(target, "") for target in families("amd") if target not in DROPPED_FROM_CLANG] + [
+BUILDS = [(target, "") for target in families("amd") if target not in NOT_IN_CLANG_22] + [
     (target, flags)
     for target in ("gfx1010", "gfx1030", "gfx1100", "gfx1201")
     for flags in ("-mwavefrontsize64", "-mcumode", "-mwavefrontsize64 -mcumode")
