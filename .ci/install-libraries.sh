@@ -11,6 +11,18 @@ wheel() {
         --python-version 3.11 --platform manylinux2014_x86_64 --platform manylinux_2_27_x86_64 "$1"
 }
 
+sycl_libraries() { # Two small files, out of the wheels for Linux and Windows.
+    for platform in manylinux_2_24_x86_64 win_amd64; do
+        .venv/bin/pip download -q --no-deps --only-binary :all: --platform $platform -d "$2" "$1"
+    done
+    .venv/bin/python -c '
+import pathlib, sys, zipfile
+for wheel in list(pathlib.Path(sys.argv[1]).glob("*.whl")):
+    with zipfile.ZipFile(wheel) as files:
+        files.extractall(wheel.parent, [name for name in files.namelist() if "xpu2025" in name])
+    wheel.unlink()' "$2"
+}
+
 debian() {
     (
         cd "$2"
@@ -32,6 +44,7 @@ unpack() { # how, pinned package
 unpack wheel nvidia-nvjpeg==13.3.2.43
 unpack wheel nvidia-nvjpeg-cu12==12.4.0.76
 unpack wheel jax-rocm7-plugin==0.10.2
+unpack sycl_libraries bitsandbytes==0.50.2
 unpack debian librocrand1=5.3.3-4
 if [ "${1:-}" = --large ]; then
     unpack debian librocsparse0=5.3.0+dfsg-2

@@ -13,16 +13,31 @@ _INDEXES = (b"/", b"/SYM64/", b"__.SYMDEF", b"__.SYMDEF SORTED")
 _MAX_NAME_BYTES = 255
 
 
+def archive_size(data: memoryview) -> int:
+    """Of an archive that other data may follow: it ends where no member's header comes."""
+    position = len(MAGIC)
+    while (size := _member_size(bytes(data[position : position + _HEADER_BYTES]))) is not None:
+        position += _HEADER_BYTES + size
+        if bytes(data[position : position + 1]) == b"\n":
+            position += size % 2
+    return position
+
+
+def _member_size(header: bytes) -> int | None:
+    size = header[48:58].strip(b" \0")
+    return int(size) if header[58:] == _HEADER_END and size.isdigit() else None
+
+
 def archive_members(region: Region) -> Iterator[tuple[str, Region]]:
     long_names = region.data[:0]
     position = len(MAGIC)
     while position < len(region.data):
         header = bytes(cut(region.data, position, _HEADER_BYTES, "an archive member's header"))
-        name, size = header[:16].rstrip(), header[48:58].strip(b" \0")
-        if not (header.endswith(_HEADER_END) and size.isdigit()):
+        name, size = header[:16].rstrip(), _member_size(header)
+        if size is None:
             raise InputError(f"corrupt: the archive has no member header at byte {position:,}")
-        member = region.part(position + _HEADER_BYTES, int(size), "an archive member")
-        position += _HEADER_BYTES + int(size) + int(size) % 2
+        member = region.part(position + _HEADER_BYTES, size, "an archive member")
+        position += _HEADER_BYTES + size + size % 2
 
         if name == b"//":
             long_names = member.data

@@ -66,7 +66,7 @@ def read_clang_remarks(text: str) -> Findings:
             kernel = _kernel(entry)
             findings.kernels.append((entry.line, kernel))
             if ACCUMULATORS in kernel.notes:
-                findings.variants[entry.line] = _on_gfx908(kernel, entry)
+                findings.variants[entry.line] = ("gfx908",), _on_gfx908(kernel, entry)
         elif values.get("Occupancy") != "0":  # Older versions list device functions, with zeros.
             findings.problems.append((entry.line, f"truncated: {name} lacks some of its figures"))
     return findings

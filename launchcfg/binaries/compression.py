@@ -9,6 +9,8 @@ from launchcfg.model.errors import InputError
 
 Method = Literal["zlib", "zstd", "lz4"]
 
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
 MAX_ENTRY_BYTES = 4 << 30
 # A file may expand to the allowance plus so many times its size. A bundle of 27 similar targets
 # reaches 55 to 1; zeros reach 1,000 to 1 under zlib and 30,000 to 1 under zstd.
@@ -39,6 +41,26 @@ class Expander:
         self._spent_bytes += size
         return region.expanded(partial(_decompress, method, size))
 
+    def expand_frame(self, region: Region) -> Region:
+        """Expand one whole zstd frame, which declares its own size."""
+        zstd = _zstd_module()
+        try:
+            size = zstd.get_frame_info(region.data).decompressed_size
+        except zstd.ZstdError:
+            size = None
+        if size is None:
+            raise InputError("a zstd frame that does not declare its size, which is not read")
+        return self.expand(region, "zstd", size)
+
+
+def zstd_frame_size(data: memoryview) -> int:
+    zstd = _zstd_module()
+    try:
+        size: int = zstd.get_frame_size(data)
+    except zstd.ZstdError:
+        raise InputError("truncated or corrupt: a zstd frame has no end") from None
+    return size
+
 
 def _decompress(method: Method, size: int, data: bytes | memoryview) -> bytes:
     try:
@@ -59,12 +81,16 @@ def _zlib(data: bytes | memoryview, size: int) -> bytes | None:
         return None
 
 
-def _zstd(data: bytes | memoryview, size: int) -> bytes | None:
+def _zstd_module() -> Any:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
+    return zstd
 
+
+def _zstd(data: bytes | memoryview, size: int) -> bytes | None:
+    zstd = _zstd_module()
     options = {zstd.DecompressionParameter.window_log_max: _ZSTD_MAX_WINDOW_LOG}
     try:
         return _whole_stream(zstd.ZstdDecompressor(options=options), data, size)

@@ -38,6 +38,8 @@ class Contents:
         """One for each of `sources`."""
         self.problems: list[str] = []
         """Entries that could not be read, a sentence each."""
+        self.left_out: dict[str, str] = {}
+        """If asked for: wanted names that were met in unwanted places, and the first such place."""
 
     def add_kernels(self, kernels: list[Kernel], place: Place) -> None:
         self.kernels += kernels

@@ -37,10 +37,13 @@ _UNBOUNDED_STACK = 0xFFFFFFFF
 
 # From sm_90 the linker counts the driver's reservation into each shared section that it emits.
 RESERVED_SHARED_BYTES = 1024
-RESERVED_FROM_SM = 90
-
+_RESERVED_FROM_SM = 90
 
 _RECORD = struct.Struct("<BBH")
+
+
+def reserves_shared(target: str) -> bool:
+    return int(target.strip("sm_af")) >= _RESERVED_FROM_SM
 
 
 def cubin_target(elf: Elf) -> str:
@@ -167,7 +170,7 @@ def _declared_shared_bytes(elf: Elf, name: str) -> int:
     section = elf.section(f".nv.shared.{name}")
     if section is None:
         return 0
-    reserved = elf.type != ET_REL and _sm_number(elf) >= RESERVED_FROM_SM
+    reserved = elf.type != ET_REL and _sm_number(elf) >= _RESERVED_FROM_SM
     if reserved and section.size >= RESERVED_SHARED_BYTES:
         return section.size - RESERVED_SHARED_BYTES
     return section.size

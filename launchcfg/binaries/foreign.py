@@ -3,9 +3,17 @@
 from launchcfg.binaries.region import NoGpuCodeError
 from launchcfg.model.errors import InputError
 
+BITCODE = b"BC\xc0\xde"
+BITCODE_PROBLEM = (
+    "its device code is LLVM bitcode, which has no register counts until it is linked for a GPU. "
+    "If it is an object built with -fgpu-rdc, -fopenmp or -fsycl, read the linked file"
+)
+LFS_POINTER = b"version https://git-lfs"
+LFS_PROBLEM = "a Git LFS pointer, not the file itself: run `git lfs pull`"
+
 _UNPACK = "unpack it, and name the folder"
 _GPU_FORMS = {
-    b"BC\xc0\xde": "LLVM bitcode, which has no register counts: link it for a GPU first",
+    BITCODE: BITCODE_PROBLEM,
     b"!<thin>\n": "a thin archive, which only names its objects: read those, or their folder",
     b"KPAK": "a ROCm kpack archive, which is not read",
     b"poclbin": "a PoCL program for the CPU: give its source instead",
@@ -16,7 +24,7 @@ _OTHER_FORMS = {
     b"\xfd7zXZ": f"an xz file: {_UNPACK}",
     b"\x28\xb5\x2f\xfd": f"a zstd file: {_UNPACK}",
     b"\xcf\xfa\xed\xfe": "a macOS program, which holds no AMD, NVIDIA or Intel kernels",
-    b"version https://git-lfs": "a Git LFS pointer, not the file itself: run `git lfs pull`",
+    LFS_POINTER: LFS_PROBLEM,
 }
 
 

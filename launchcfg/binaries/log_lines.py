@@ -13,6 +13,12 @@ _JOB = re.compile(r"(?:^|[\s\]])(?:(\d{1,6})(?::\d+)?>|#(\d{1,6}) )")
 _MSBUILD_SUFFIX = re.compile(r" (?:\[[^\[\]]*proj\]|\(TaskId:\d+\))$")
 _SOURCE_COMMENT = re.compile(r"\s*(?://|/\*|\* )")
 _LONGEST_PREFIX = 400
+# What web pages and word processors make of a log, and the NULs of appending from PowerShell.
+_PASTED = {
+    **dict.fromkeys("\xa0\u202f", " "),
+    **dict.fromkeys(("\u2018", "\u2019", "&#39;", "&#x27;"), "'"),
+    **dict.fromkeys("\0\u200b\ufeff", ""),
+}
 
 
 class Line(NamedTuple):
@@ -31,13 +37,13 @@ class Findings:
     def __init__(self) -> None:
         self.kernels: list[tuple[int, Kernel]] = []
         self.problems: list[tuple[int, str]] = []
-        self.variants: dict[int, Kernel] = {}
-        """What a kernel with no target is instead, on the one target that counts differently."""
+        self.variants: dict[int, tuple[tuple[str, ...], Kernel]] = {}
+        """For a kernel with no target: the targets that count differently, and what it is there."""
 
 
 def plain_log(text: str) -> str:
-    # Pasting from a page gives no-break spaces, and appending from PowerShell gives NULs.
-    text = text.replace("\N{NO-BREAK SPACE}", " ").replace("\0", "")
+    for written, meant in _PASTED.items():
+        text = text.replace(written, meant)
     has_any = "\x1b" in text or "\u241b" in text or "^[" in text
     return re.sub(_ESCAPE, "", text) if has_any else text
 

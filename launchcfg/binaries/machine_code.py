@@ -1,9 +1,10 @@
 """One kernel's instructions, cut from its module."""
 
 import struct
+from bisect import bisect_right
 from functools import lru_cache
 
-from launchcfg.binaries.elf import STT_FUNC, Elf
+from launchcfg.binaries.elf import ET_REL, STT_FUNC, Elf
 from launchcfg.binaries.patch_tokens import patch_token_code
 from launchcfg.model.code import ImageFormat
 from launchcfg.model.errors import InputError
@@ -31,13 +32,32 @@ def _functions(format: ImageFormat, content: bytes) -> dict[str, memoryview]:
         return patch_token_code(memoryview(content))
     elf = Elf(content)
     if format == "hsaco":
-        return {
-            symbol.name: elf.symbol_data(symbol)
-            for symbol in elf.symbols
-            if symbol.type == STT_FUNC and symbol.section_index
-        }
+        return _amd_functions(elf)
     return {
         section.name.removeprefix(".text."): elf.section_data(section)
         for section in elf.sections
         if section.name.startswith(".text.")
     }
+
+
+def _amd_functions(elf: Elf) -> dict[str, memoryview]:
+    """Assembly written by hand often gives no size, so such a function runs up to the next one."""
+    names = {symbol.name for symbol in elf.symbols}
+    symbols = [
+        symbol
+        for symbol in elf.symbols
+        if 0 < symbol.section_index < len(elf.sections)
+        and (symbol.type == STT_FUNC or f"{symbol.name}.kd" in names)
+    ]
+    starts = sorted((symbol.section_index, symbol.value) for symbol in symbols)
+    functions = {}
+    for symbol in symbols:
+        if not symbol.size:
+            section = elf.sections[symbol.section_index]
+            following = bisect_right(starts, (symbol.section_index, symbol.value))
+            end = section.size + (0 if elf.type == ET_REL else section.address)
+            if following < len(starts) and starts[following][0] == symbol.section_index:
+                end = starts[following][1]
+            symbol = symbol._replace(size=end - symbol.value)
+        functions[symbol.name] = elf.symbol_data(symbol)
+    return functions

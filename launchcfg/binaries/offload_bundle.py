@@ -3,6 +3,7 @@
 Source: Clang's ClangOffloadBundler documentation.
 """
 
+import re
 import struct
 from typing import NamedTuple
 
@@ -64,9 +65,13 @@ def bundle_size(data: memoryview) -> int:
     return max((end for end in ends if len(MAGIC) < end <= len(data)), default=len(MAGIC))
 
 
-def compressed_bundle_size(data: memoryview) -> int | None:
-    """`None` for v1, which does not say."""
-    return _compressed_header(data)[2]
+def compressed_bundle_size(data: memoryview) -> int:
+    size = _compressed_header(data)[2]
+    if size is not None:
+        return size
+    # Version 1 does not say, so it runs up to the next one.
+    following = re.compile(re.escape(bytes(data[:8]))).search(data, 8)
+    return following.start() if following else len(data)
 
 
 def expand_bundle(region: Region, expander: Expander) -> Region:

@@ -11,7 +11,7 @@ from launchcfg.binaries.elf import Elf
 from launchcfg.binaries.intel_parameters import described_parameter
 from launchcfg.binaries.intel_targets import intel_target
 from launchcfg.binaries.region import cut
-from launchcfg.binaries.zebin import PSEUDO_KERNEL
+from launchcfg.binaries.zebin import PSEUDO_KERNEL, SPIRV_SECTION_TYPE
 from launchcfg.model.code import Image
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import divide_up, whole_number
@@ -22,7 +22,6 @@ ELF_TYPES = range(0xFF01, 0xFF05)
 """The driver's wrapper, from source to executable. Only the last holds device code."""
 
 _DEVICE_BINARY_SECTION_TYPE = 0xFF000005
-_SPIRV_SECTION_TYPE = 0xFF000009
 
 _PROGRAM = struct.Struct("<4s4xI4xI4xI")
 _KERNEL = struct.Struct("<12x7I")
@@ -46,7 +45,7 @@ def device_binary(data: memoryview) -> memoryview | None:
 
 def wrapped_spirv(data: memoryview) -> memoryview:
     """What a wrapper with no device code holds, such as a fat archive's `generic_ir`."""
-    spirv = _section(data, _SPIRV_SECTION_TYPE)
+    spirv = _section(data, SPIRV_SECTION_TYPE)
     if spirv is None:
         raise InputError("an Intel program that is not built for any GPU yet")
     return spirv

@@ -4,15 +4,26 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from launchcfg.binaries.cubin import RESERVED_FROM_SM, RESERVED_SHARED_BYTES
+from launchcfg.binaries.cubin import RESERVED_SHARED_BYTES, reserves_shared
 from launchcfg.binaries.log_lines import Findings, Line, marked_lines, named
 from launchcfg.binaries.pairing import Pairing
 from launchcfg.model.kernel import Kernel
-from launchcfg.model.notes import CUT_LOG, NO_BOUNDS, RECURSION, RESERVATION, UNLINKED_CUBIN
+from launchcfg.model.notes import (
+    CUT_LOG,
+    NO_BOUNDS,
+    RECURSION,
+    RESERVATION,
+    SEPARATE_FUNCTIONS,
+    UNLINKED_CUBIN,
+)
 
-_PROPERTIES = "Function properties for"
+_COMPILING, _PROPERTIES, _TIMED = (
+    "Compiling entry function",
+    "Function properties for",
+    "Compile time =",
+)
 _MARKER = re.compile(
-    rf"info[ \t]*+:[ \t]*+(?:(?P<entry>Compiling entry function)|(?P<properties>{_PROPERTIES})"
+    rf"info[ \t]*+:[ \t]*+(?:(?P<entry>{_COMPILING})|(?P<properties>{_PROPERTIES})"
     r"|(?P<usage>[Uu]sed)(?= \d+ reg))| bytes stack frame(?P<frame>,)"
     r"|Stack size for entry (?P<recursion>function)"
     r"|nvcc(?:\.exe)?\"?(?P<command> )(?=(?:[^\n]{0,200}? )?--?[a-zA-Z])"
@@ -27,6 +38,10 @@ _FIGURE = re.compile(r"(?:used )?(\d{1,10})(?:\+(\d{1,10}))? ([a-z ]+|bytes cmem
 _RELOCATABLE = re.compile(
     r"(?:^|\s)(?:-dc|--device-c|(?:-rdc|--relocatable-device-code)[= ]true)\b"
 )
+NOT_SHOWN = "Resource usage is not shown as the final resource allocation"
+_DEVICE_LINK_SIGNS = (NOT_SHOWN, "cmake_device_link", "--compile-only")
+# The calling convention gives this many to any kernel that calls a function outside itself.
+_FEWEST_REGISTERS_OF_A_CALLER = 24
 
 _REGISTERS, _BARRIERS, _SHARED, _LOCAL = "registers", "barriers", "bytes smem", "bytes lmem"
 _WHOLE_STACK, _LINKED_STACK = "bytes cumulative stack size", "stack"
@@ -90,7 +105,10 @@ class _Log:
         # Before CUDA 4, and after a `grep`, the usage follows the entry directly.
         self._has_properties = _PROPERTIES in text
         # Versions that time themselves also total every stack, unless a link is still to come.
-        self._totals_stacks = "Compile time =" in text
+        self._totals_stacks = _TIMED in text
+        # Only -rdc and -G compile and time device functions on their own, and -G totals stacks.
+        has_own_functions = text.count(_TIMED) > text.count(_COMPILING) and _WHOLE_STACK not in text
+        self._may_await_link = has_own_functions or any(each in text for each in _DEVICE_LINK_SIGNS)
 
     def take(self, line: Line) -> None:
         job = self._jobs[line.job]
@@ -194,10 +212,12 @@ class _Log:
         if not entry.is_linked:
             if entry.is_relocatable or (awaits_total and _CUT not in usage):
                 notes.append(UNLINKED_CUBIN)
+            elif self._may_await_link and usage[_REGISTERS] >= _FEWEST_REGISTERS_OF_A_CALLER:
+                notes.append(SEPARATE_FUNCTIONS)
         elif shared_bytes >= RESERVED_SHARED_BYTES:
             if entry.target is None:
                 notes.append(RESERVATION)
-            elif int(entry.target.strip("sm_af")) >= RESERVED_FROM_SM:
+            elif reserves_shared(entry.target):
                 shared_bytes -= RESERVED_SHARED_BYTES
 
         kernel = Kernel(

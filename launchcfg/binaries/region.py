@@ -1,5 +1,6 @@
 """Bytes being parsed, and how to get them again without holding on to them."""
 
+import io
 import os
 import stat
 from collections.abc import Callable
@@ -73,7 +74,7 @@ def region_of_file(path: str, mapped_from_bytes: int = MAPPED_FROM_BYTES) -> Reg
         with open(path, "rb") as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
-                return region_of_bytes(_drain(file.read))
+                return region_of_bytes(drain(file.read))
             if status.st_size < mapped_from_bytes:
                 return region_of_bytes(file.read())
             import mmap
@@ -86,13 +87,17 @@ def region_of_file(path: str, mapped_from_bytes: int = MAPPED_FROM_BYTES) -> Reg
     return Region(memoryview(mapping), partial(_read_again, os.path.abspath(path), _stamp(status)))
 
 
-def _drain(read: Callable[[int], bytes]) -> bytes:
-    content = bytearray()
-    while chunk := read(1 << 20):
-        content += chunk
-        if len(content) > MAX_PIPE_BYTES:
-            raise InputError(f"a pipe may carry {MAX_PIPE_BYTES >> 30} GiB: save it as a file")
-    return bytes(content)
+def drain(read: Callable[[int], bytes]) -> bytes:
+    """Read a pipe to its end."""
+    content = io.BytesIO()
+    try:
+        while chunk := read(1 << 20):
+            content.write(chunk)
+            if content.tell() > MAX_PIPE_BYTES:
+                raise InputError(f"a pipe may carry {MAX_PIPE_BYTES >> 30} GiB: save it as a file")
+        return content.getvalue()
+    except MemoryError:
+        raise InputError("the pipe carries more than fits in memory: save it as a file") from None
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int, int]:

@@ -4,6 +4,8 @@ import os
 import re
 import struct
 
+from launchcfg.binaries.region import NoGpuCodeError
+from launchcfg.binaries.text import text_bytes
 from launchcfg.model.code import Language, Source
 from launchcfg.model.errors import InputError
 
@@ -21,6 +23,7 @@ _HIP_SIGN = rb"\bhip/hip_\w+\.h\b|\bhip(?:Thread|Block)Idx_[xyz]\b|\b__builtin_a
 
 _SPIRV_HEADER_WORDS = 5
 _OP_ENTRY_POINT, _OP_FUNCTION_END = 15, 56
+_BETWEEN_FUNCTIONS = (8, 12, 54, 317)  # OpLine, OpExtInst, OpFunction, OpNoLine
 _KERNEL_MODEL = 6
 
 
@@ -84,8 +87,27 @@ def source_by_content(text: bytes, path: str | None) -> Source | None:
 def spirv_source(data: memoryview, path: str | None) -> Source:
     source = Source(language="spirv", content=bytes(data), path=path)
     if not entry_names(source):
-        raise InputError("SPIR-V with no OpenCL kernel (Vulkan shaders are not supported)")
+        raise NoGpuCodeError("SPIR-V with no OpenCL kernel (Vulkan shaders are not supported)")
     return source
+
+
+def spirv_size(data: memoryview) -> int:
+    """Of a module that other data may follow. It has no length, and its functions come last."""
+    position, opcode = 4 * _SPIRV_HEADER_WORDS, None
+    while position + 4 <= len(data) and data[position : position + 4] != SPIRV_MAGIC:
+        previous = opcode
+        opcode, words = struct.unpack_from("<HH", data, position)
+        if not words or (previous == _OP_FUNCTION_END and opcode not in _BETWEEN_FUNCTIONS):
+            break
+        position += 4 * words
+    return position
+
+
+def entry_names_in(data: memoryview) -> list[str]:
+    """The kernels of a file of PTX or SPIR-V."""
+    if data[: len(SPIRV_MAGIC)] == SPIRV_MAGIC:
+        return _spirv_entry_names(bytes(data))
+    return entry_names(Source(language="ptx", content=text_bytes(data))) or []
 
 
 def entry_names(source: Source) -> list[str] | None:

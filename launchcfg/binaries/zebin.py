@@ -8,7 +8,7 @@ from typing import Any
 
 from launchcfg.binaries.elf import Elf, notes_in
 from launchcfg.binaries.intel_parameters import described_parameter
-from launchcfg.binaries.intel_targets import intel_target
+from launchcfg.binaries.intel_targets import intel_target, ip_version_text
 from launchcfg.binaries.plain_yaml import parse_plain_yaml
 from launchcfg.model.code import Image
 from launchcfg.model.errors import InputError
@@ -19,6 +19,8 @@ MACHINE = 205
 TYPES = range(0xFF11, 0xFF14)
 """Older writers mark a zebin by its ELF type, and put the product family in `e_machine`."""
 
+SPIRV_SECTION_TYPE = 0xFF000009
+
 _PRODUCT_NOTE, _CORE_NOTE, _IP_VERSION_NOTE = 1, 2, 6
 _SPILL_SIZE_FROM_VERSION = (1, 39)
 # The compiler's holder for functions that are called by address.
@@ -26,21 +28,34 @@ PSEUDO_KERNEL = "Intel_Symbol_Table_Void_Program"
 
 
 def zebin_target(elf: Elf) -> str:
-    section = elf.section(".note.intelgt.compat")
-    if section is None:
-        if elf.machine != MACHINE:
-            return intel_target(product=elf.machine)
-        raise InputError("corrupt: a zebin that does not say which GPU it is for")
-    # Only this section: `.note.intelgt.metrics` is typed as notes and holds none.
-    notes = {
-        note.type: int.from_bytes(note.data[:4], "little")
-        for note in notes_in(elf.section_data(section))
-    }
+    notes = _compatibility_notes(elf)
     return intel_target(
         ip_version=notes.get(_IP_VERSION_NOTE, 0),
         product=notes.get(_PRODUCT_NOTE, 0),
         core=notes.get(_CORE_NOTE, 0),
     )
+
+
+def _compatibility_notes(elf: Elf) -> dict[int, int]:
+    # Only this section: `.note.intelgt.metrics` is typed as notes and holds none.
+    section = elf.section(".note.intelgt.compat")
+    if section is None:
+        if elf.machine != MACHINE:
+            return {_PRODUCT_NOTE: elf.machine}
+        raise InputError("corrupt: a zebin that does not say which GPU it is for")
+    return {
+        note.type: int.from_bytes(note.data[:4], "little")
+        for note in notes_in(elf.section_data(section))
+    }
+
+
+def _insisted_ip_version(elf: Elf) -> tuple[str, ...]:
+    """On another chip the driver compiles the module's SPIR-V again, if it has kept any."""
+    if any(section.type == SPIRV_SECTION_TYPE for section in elf.sections):
+        return ()
+    notes = _compatibility_notes(elf)
+    version = ip_version_text(notes.get(_IP_VERSION_NOTE, 0), notes.get(_PRODUCT_NOTE, 0))
+    return (version,) if version else ()
 
 
 def read_zebin(
@@ -50,6 +65,7 @@ def read_zebin(
     if section is None:
         raise InputError("corrupt: a zebin with no .ze_info section")
     info = parse_plain_yaml(bytes(elf.section_data(section)).rstrip(b"\0"), ".ze_info")
+    features = _insisted_ip_version(elf)
     try:
         version = tuple(int(number) for number in info["version"].split("."))
         described = {
@@ -57,7 +73,7 @@ def read_zebin(
             for each in info.get("kernels_misc_info") or []
         }
         return [
-            _kernel(entry, described.get(entry["name"]), version, target, image)
+            _kernel(entry, described.get(entry["name"]), version, target, features, image)
             for entry in info.get("kernels") or []
             if entry["name"] != PSEUDO_KERNEL and wants_name(str(entry["name"]))
         ]
@@ -74,6 +90,7 @@ def _kernel(
     parameters: tuple[Parameter, ...] | None,
     version: tuple[int, ...],
     target: str,
+    features: tuple[str, ...],
     image: Image,
 ) -> Kernel:
     # A key at its default is left out, so a missing size or count is a known 0.
@@ -90,6 +107,7 @@ def _kernel(
     return Kernel(
         name=entry["name"],
         target=target,
+        features=features,
         registers=int(environment["grf_count"]),
         shared_bytes=int(environment.get("slm_size", 0)),
         scratch_bytes=scratch_bytes,

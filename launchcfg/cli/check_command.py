@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     if args.file == args.baseline == "-":
         raise InputError("only one of FILE and --baseline can be standard input")
     device = named_device(args)
-    new = listing_of(args.file, args, device)
+    new = listing_of(args.file, args, device, must_be_whole=True)
     if not new.builds:
         raise InputError(new.problems[0] if new.problems else f"{new.label} has no kernels")
     old = None if args.baseline is None else listing_of(args.baseline, args, device, is_old=True)

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from launchcfg.binaries.reading import STANDARD_INPUT, PipedBytes
-from launchcfg.binaries.region import MAX_PIPE_BYTES
+from launchcfg.binaries.region import drain
 from launchcfg.cli.flags import compiler_options, parse_count
 from launchcfg.loading.device_lookup import devices, get_device
 from launchcfg.loading.files import load
@@ -30,11 +30,7 @@ def readable(file: str) -> str | bytes:
         return file
     if sys.stdin is None or sys.stdin.isatty():
         raise InputError("- stands for standard input, and nothing is piped to it")
-    content = bytearray()
-    while chunk := sys.stdin.buffer.read(1 << 20):
-        content += chunk
-        if len(content) > MAX_PIPE_BYTES:
-            raise InputError(f"a pipe may carry {MAX_PIPE_BYTES >> 30} GiB: save it as a file")
+    content = drain(sys.stdin.buffer.read)
     if not content:
         raise InputError("standard input is empty. Compilers log to standard error: add 2>&1")
     return PipedBytes(content)

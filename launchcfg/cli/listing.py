@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from launchcfg.binaries.name_patterns import NamePatterns
+from launchcfg.binaries.names import short_name
 from launchcfg.binaries.reading import read_contents
 from launchcfg.cli import flags
 from launchcfg.cli.inputs import label_of, readable
@@ -44,9 +45,17 @@ def add_listing_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def listing_of(
-    file: str, args: argparse.Namespace, device: Device | None, *, is_old: bool = False
+    file: str,
+    args: argparse.Namespace,
+    device: Device | None,
+    *,
+    is_old: bool = False,
+    must_be_whole: bool = False,
 ) -> Listing:
-    """Read and rate what the flags select. A baseline may be compiled already, and lack a name."""
+    """Read and rate what the flags select. A baseline may be compiled already, and lack a name.
+
+    With `must_be_whole`, a selected kernel that has no build to rate is a problem.
+    """
     options = Options.checked(
         shared=flags.parse_shared(args.shared), threads=flags.parse_sizes(args.threads)
     )
@@ -55,15 +64,21 @@ def listing_of(
     compiler_options = flags.compiler_options(args)
 
     problems: list[str] = []
+    left_out: dict[str, str] = {}
     found = _compiled_to_order(source, device, args.patterns, compiler_options)
     if found is not None:
         found = [kernel for kernel in found if patterns.may_want(kernel.name or "")]
     else:
-        found, problems = list_builds(source, device, patterns.may_want if args.patterns else None)
+        wants_name = patterns.may_want if args.patterns else None
+        found, problems, left_out = list_builds(
+            source, device, wants_name, name_left_out=must_be_whole
+        )
         if compiler_options and not is_old:
             raise compiled_already(label)
 
-    found, unmatched = patterns.picked(found)
+    picked, unmatched = patterns.picked([*found, *(Kernel(name=name) for name in left_out)])
+    found = [kernel for kernel in picked if kernel.name not in left_out]
+    problems += _not_built([kernel.name or "" for kernel in picked], left_out, device)
     if unmatched and not is_old:
         near = patterns.near(unmatched[0])
         hint = f"Did you mean {', '.join(near)}?" if near else "Leave out -k to list them all."
@@ -73,6 +88,16 @@ def listing_of(
             f"no kernel of {label}{where} matches {unmatched[0]!r:.200}. {hint:.1000}{damage}"
         )
     return Listing(label, survey(found, device, options), problems)
+
+
+def _not_built(names: list[str], left_out: dict[str, str], device: Device | None) -> list[str]:
+    built = f"no build that {device.name} runs" if device else "no compiled build"
+    return [
+        f"cannot check {short_name(name):.300}: it has {built}, and is only in {left_out[name]}. "
+        "Build it, or leave it out with -k"
+        for name in names
+        if name in left_out
+    ]
 
 
 def _compiled_to_order(

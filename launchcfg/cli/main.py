@@ -58,6 +58,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except LaunchcfgError as error:
         print(f"launchcfg: {printable_lines(str(error))}", file=sys.stderr)
         return next((code for kind, code in _EXIT_STATUSES.items() if isinstance(error, kind)), 1)
+    except MemoryError:
+        print("launchcfg: there is not enough memory for this input", file=sys.stderr)
+        return _EXIT_STATUSES[InputError]
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:

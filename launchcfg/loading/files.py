@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from launchcfg.binaries.contents import Contents, Place
 from launchcfg.binaries.reading import Readable, read_contents
@@ -30,7 +31,7 @@ def kernels(source: Readable, *, device: DeviceLike | None = None) -> list[Kerne
     Source, PTX and SPIR-V need a device, and are compiled for it. A damaged entry of a container
     gives a `LaunchcfgWarning`, and the rest are still listed.
     """
-    found, problems = list_builds(source, None if device is None else get_device(device))
+    found, problems, _ = list_builds(source, None if device is None else get_device(device))
     _warn(problems)
     return found
 
@@ -74,30 +75,62 @@ def load(
     return replace(builds[0], sources=portable.sources) if len(builds) == 1 else portable
 
 
+class Builds(NamedTuple):
+    found: list[Kernel]
+    problems: list[str]
+    left_out: dict[str, str]
+    """If asked for: the wanted names that are not among those found, and where each one is."""
+
+
 def list_builds(
-    source: Readable, device: Device | None, wants_name: Callable[[str], bool] | None = None
-) -> tuple[list[Kernel], list[str]]:
+    source: Readable,
+    device: Device | None,
+    wants_name: Callable[[str], bool] | None = None,
+    *,
+    name_left_out: bool = False,
+) -> Builds:
     """What `kernels` lists, of the wanted mangled names, and the problems met on the way."""
     targets = _Targets(device)
     contents = read_contents(
-        source, wants_target=targets.filter(), wants_name=wants_name, spare_ptx=False
+        source,
+        wants_target=targets.filter(),
+        wants_name=wants_name,
+        spare_ptx=False,
+        name_left_out=name_left_out,
     )
     if device is None:
+        found = contents.kernels
         if uncompiled := _unserved_sources(contents):
-            if not contents.kernels:
+            if not found:
                 raise InputError(_needs_device(uncompiled))
             contents.problems.append(_needs_device(uncompiled))
-        return contents.kernels, contents.problems
+        left_out = contents.left_out
+    else:
+        found = _preferred_builds(contents, device)
+        found += _compiled_builds(contents, device, can_do_without=bool(found))
+        if not found and (contents.kernels or contents.sources or targets.none_fit):
+            error = mismatch(contents.label, targets.all_forms(contents), device)
+            raise _with_damage(error, contents)
+        if not found and contents.problems:
+            raise InputError(contents.problems[0])
+        left_out = _places_by_name(contents) if name_left_out else {}
+    found = [kernel for kernel in found if wants_name is None or wants_name(kernel.name or "")]
+    for kernel in found:
+        left_out.pop(kernel.name or "", None)
+    return Builds(found, contents.problems, left_out)
 
-    found = _preferred_builds(contents, device)
-    found += _compiled_builds(contents, device, can_do_without=bool(found))
-    if not found and (contents.kernels or contents.sources or targets.none_fit):
-        raise _with_damage(mismatch(contents.label, targets.all_forms(contents), device), contents)
-    if not found and contents.problems:
-        raise InputError(contents.problems[0])
-    if wants_name is not None:
-        found = [kernel for kernel in found if wants_name(kernel.name or "")]
-    return found, contents.problems
+
+def _places_by_name(contents: Contents) -> dict[str, str]:
+    """Every name that was met. A build that was read may still be refused, for its settings."""
+    places = {
+        name: f"uncompiled code for {source.target or 'other GPUs'}"
+        for source in contents.sources
+        for name in entry_names(source) or ()
+    }
+    for kernel in contents.kernels:
+        target = ":".join((kernel.target or "another vendor's GPUs", *kernel.features))
+        places[kernel.name or ""] = f"a build for {target}"
+    return places | contents.left_out
 
 
 class _Targets:

@@ -3,8 +3,8 @@
 import dataclasses
 from collections.abc import Callable, Iterable
 
+from launchcfg.binaries.cache_files import with_cache_settings
 from launchcfg.binaries.reading import read_contents
-from launchcfg.binaries.triton_cache import with_triton_settings
 from launchcfg.compilers.compiling import can_compile, compile_with_notes, with_instance
 from launchcfg.loading.by_name import KernelRequest
 from launchcfg.model.code import Source
@@ -29,7 +29,7 @@ def build_kernels(source: Source, device: Device) -> list[Kernel]:
     compiled = compile_with_notes(source, device)
     built = read_contents(compiled.binary).kernels
     if source.language == "ptx" and source.path:
-        built = with_triton_settings(built, source.path)
+        built = with_cache_settings(built, source.path)
     return [dataclasses.replace(kernel, notes=kernel.notes + compiled.notes) for kernel in built]
 
 

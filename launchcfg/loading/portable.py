@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
-from launchcfg.catalog.compatibility import kernel_fit, logged_vendor
+from launchcfg.catalog.compatibility import ip_version_of, kernel_fit, logged_vendor
 from launchcfg.loading.device_lookup import DeviceLike, get_device
 from launchcfg.model.caches import HasCaches
 from launchcfg.model.code import Source
@@ -117,7 +117,11 @@ def mismatch(name: str | None, forms: tuple[Kernel | Source, ...], device: Devic
         for form in forms
     )
     own = device.target or device.unlisted_target
-    runs = ":".join((own, *device.features)) if own else "OpenCL source"
+    runs = (
+        ":".join(filter(None, (own, ip_version_of(device), *device.features)))
+        if own
+        else "OpenCL source"
+    )
     return InputError(
         f"{name or 'the kernel'} is built for {', '.join(built_for)}, but {device.name} runs "
         f"{runs}: name another device, or rebuild the kernel"

@@ -36,6 +36,21 @@ UNLINKED_CUBIN = Note(
     "Not final: this is relocatable code (-rdc), and the device link can add registers, shared "
     "memory, barriers and stack. Read the linked file.",
 )
+SEPARATE_FUNCTIONS = Note(
+    _ALL,
+    "Not final: the log is of a build that compiles functions separately (-rdc or -G), and does "
+    "not show what the functions that this kernel calls add. Read the linked file.",
+)
+EMPTY_SETTINGS = Note(
+    Doubt.LAUNCH | Doubt.OCCUPANCY,
+    "The JSON file beside it is empty or cut short. If Triton wrote this kernel, its block size "
+    "and shared memory are unknown: compile it again. Otherwise remove that file.",
+)
+NO_WARP_BLOCK = Note(
+    Doubt.BOUNDS,
+    "Warp builds tile kernels for one block size, which is in the .cu file that is missing beside "
+    "it: pass that size as threads.",
+)
 UNLINKED_HSACO = Note(
     _ALL, "Not final: it calls code that is not linked in yet. Read the linked file."
 )
@@ -60,8 +75,8 @@ CUT_LOG = Note(
 )
 RESERVATION = Note(
     Doubt(0),
-    "The log names no architecture. From sm_90 on, the shared memory that nvlink prints is 1024 "
-    "bytes more than the kernel declares.",
+    "The log names no architecture. From sm_90 on, the shared memory in such a log is 1024 "
+    "bytes more than the kernel declares: name the device when loading to have them taken off.",
 )
 ACCUMULATORS = Note(
     Doubt(0),

@@ -5,8 +5,10 @@ import dataclasses
 import sys
 from typing import Any
 
+from launchcfg.binaries.intel_targets import family_of_ip, ip_version_text
 from launchcfg.catalog.architectures import AmdArchitecture, IntelArchitecture
-from launchcfg.catalog.finding import device_for_target
+from launchcfg.catalog.compatibility import ip_version_of
+from launchcfg.catalog.finding import device_for_target, find_device
 from launchcfg.model.device import Device, Vendor
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import divide_up
@@ -36,6 +38,7 @@ def table_device(native: Any) -> Device | None:
     if isinstance(row, IntelArchitecture):
         # The driver counts EUs, and a part may have one fused off.
         units = divide_up(units, row.simds)
+        row = dataclasses.replace(row, ip_version=_intel_ip_version(native))
     elif isinstance(row, AmdArchitecture):
         name, units = native.board_name_amd.strip() or name, compute_units(row, units)
     else:
@@ -58,9 +61,26 @@ def reported_target(native: Any) -> str | None:
 
 
 def _intel_target(native: Any) -> str | None:
-    import pyopencl
+    packed = _packed_ip_version(native)
+    if packed >> 22:
+        return family_of_ip(packed >> 22, packed >> 14 & 0xFF)
+    numbers = packed >> 16, packed >> 8 & 0xFF
+    return _EARLY_FAMILIES.get(numbers) or family_of_ip(*numbers)
 
-    from launchcfg.binaries.intel_targets import family_of_ip
+
+def _intel_ip_version(native: Any) -> str | None:
+    """The early form of the version does not tell chips apart, but the product's name may."""
+    if (packed := _packed_ip_version(native)) >> 22:
+        return ip_version_text(packed)
+    try:
+        return ip_version_of(find_device(native.name))
+    except InputError:
+        return None
+
+
+def _packed_ip_version(native: Any) -> int:
+    """0 if the driver does not say."""
+    import pyopencl
 
     version = ctypes.c_uint32()
     # A look-up in pyopencl's extension module goes on to the OpenCL library that it was linked
@@ -74,9 +94,5 @@ def _intel_target(native: Any) -> str | None:
         ctypes.byref(version),
         None,
     ):
-        return None
-    packed = version.value
-    if packed >> 22:
-        return family_of_ip(packed >> 22, packed >> 14 & 0xFF)
-    numbers = packed >> 16, packed >> 8 & 0xFF
-    return _EARLY_FAMILIES.get(numbers) or family_of_ip(*numbers)
+        return 0
+    return version.value

@@ -3,6 +3,7 @@
 import codecs
 import dataclasses
 import random
+import re
 
 import pytest
 
@@ -55,6 +56,7 @@ SAVED = {
     "visual studio": lambda text: prefixed(text, lambda n: "3>  ").encode(),
     "named job": lambda text: prefixed(text, lambda n: "nvcc : ").encode(),
     "pasted from a page": lambda text: text.replace(" ", "\xa0").encode(),
+    "pasted from a forum": lambda text: re.sub("'(.*?)'", "\u2018\\1\u2019", text).encode(),
     "appended in utf-16": lambda text: (NOISE * 50).encode() + text.encode("utf-16-le"),
     "pip": lambda text: prefixed(text, lambda n: "    ").encode(),
     "ninja": lambda text: f"\r[1/2] Building a.o\x1b[K\r[2/2] Building b.o\x1b[K\n{text}".encode(),

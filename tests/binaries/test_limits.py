@@ -8,7 +8,7 @@ import zlib
 import pytest
 
 from launchcfg import kernels
-from launchcfg.binaries.reading import MAX_NESTING
+from launchcfg.binaries.binary_reader import MAX_NESTING
 from tests.support.containers import (
     archive,
     bundle,

@@ -1,10 +1,11 @@
-"""A cache laid out as Triton does, around the example binaries."""
+"""Caches laid out as Triton and Warp do, around the example binaries."""
 
 import json
 
 import pytest
 
 from launchcfg import InputError, LaunchcfgWarning, kernels, load, suggest
+from launchcfg.model.notes import NO_WARP_BLOCK
 from tests.support.fixtures import EXAMPLES, FIXTURES
 from tests.support.oracles import need_program
 
@@ -68,3 +69,39 @@ def test_someone_elses_json_is_left_alone(text, tmp_path):
     (tmp_path / "vcopy.cubin").write_bytes((EXAMPLES / "vcopy.cubin").read_bytes())
     (tmp_path / "vcopy.json").write_text(text)
     assert load(tmp_path / "vcopy.cubin") == load(EXAMPLES / "vcopy.cubin")
+
+
+WARP_KERNEL = "flip_1a2b_cuda_kernel_forward"
+WARP_HEADER = "#define WP_TILE_BLOCK_DIM 64\n"
+
+
+def warp_module(folder, meta, source):
+    ptx = (FIXTURES / "nvidia" / "vcopy.ptx").read_text().replace("vcopy", WARP_KERNEL)
+    (folder / "wp_m.sm80.ptx").write_text(ptx)
+    (folder / "wp_m.meta").write_text(meta)
+    if source is not None:
+        (folder / "wp_m.cu").write_text(source)
+    need_program("ptxas")
+    return load(folder / "wp_m.sm80.ptx", device="a100")
+
+
+@pytest.mark.parametrize(
+    ("shared_bytes", "source", "required"),
+    [
+        (24576, WARP_HEADER, (64, 1, 1)),
+        (0, WARP_HEADER + "wp::tile_register_t<wp::float32, L> var_0;", (64, 1, 1)),
+        (0, WARP_HEADER + "wp::tile_shared_storage_t tile_mem;", None),
+        (24576, None, None),
+    ],
+)
+def test_warp_gives_the_shared_memory_and_the_block_of_tiles(
+    tmp_path, shared_bytes, source, required
+):
+    kernel = warp_module(tmp_path, json.dumps({f"{WARP_KERNEL}_smem_bytes": shared_bytes}), source)
+    assert (kernel.dynamic_shared_bytes, kernel.required_threads) == (shared_bytes, required)
+    assert (NO_WARP_BLOCK in kernel.notes) == (source is None)
+
+
+def test_damaged_warp_metadata_is_an_error(tmp_path):
+    with pytest.raises(InputError, match=r"wp_m\.meta, which is damaged"):
+        warp_module(tmp_path, "", WARP_HEADER)
