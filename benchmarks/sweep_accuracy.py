@@ -10,7 +10,7 @@ import statistics
 import time
 import warnings
 
-from benchmarks.corpus.kernels import corpus
+from benchmarks.corpus.kernels import Problem, corpus
 from benchmarks.corpus.recorder import Recorder
 from launchcfg import LaunchcfgWarning, load, sweep
 
@@ -54,7 +54,7 @@ def arguments_of(entry, n):
 
     def scalar(argument):
         kind = float if argument.type_name in ("float", "double") else int
-        return kind(entry.scalar(argument, (n,)))
+        return kind(entry.scalar(argument, Problem((n,), {})))
 
     return [next(buffers) if each.is_buffer else scalar(each) for each in entry.arguments]
 
@@ -88,7 +88,9 @@ def measure(recorder, entry, n):
     if found.best is None:
         print(found)
         return None
-    recorded = {block[0]: us for (block, _), us in recorder.time_case(entry, (n,)).items()}
+    recorded = {
+        block[0]: us for (block, _), us in recorder.time_case(entry, Problem((n,), {})).items()
+    }
     swept = {trial.threads: trial.median_us for trial in found.trials}
     pick = found.best.threads
     return {
@@ -116,7 +118,7 @@ def main():
     for name in args.kernels:
         entry = corpus()[name]
         for n in args.n:
-            if row := measure(recorder, entry, min(n, entry.most_elements)):
+            if row := measure(recorder, entry, min(n, entry.most_elements({}))):
                 rows.append(row)
                 print(
                     "{kernel:25} {n:9} pick {pick:4} score {score:.3f} {reported_us:8.2f} us, "

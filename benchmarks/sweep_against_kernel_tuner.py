@@ -16,7 +16,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.corpus.kernels import SOURCES, corpus
+from benchmarks.corpus.kernels import SOURCES, Problem, corpus
 from benchmarks.corpus.recorder import Recorder
 from benchmarks.sweep_memory import watched
 
@@ -71,7 +71,10 @@ def main():
         text = (SOURCES / f"{entry.family}.cu").read_text()
         source = re.search(rf'extern "C" __global__ void {name}\(.*?\n}}', text, re.DOTALL)[0]
         for n in args.n:
-            times = {block[0]: us for (block, _), us in recorder.time_case(entry, (n,)).items()}
+            times = {
+                block[0]: us
+                for (block, _), us in recorder.time_case(entry, Problem((n,), {})).items()
+            }
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, f"{name}.cu")
                 path.write_text(source)

@@ -15,7 +15,7 @@ import time
 import warnings
 from unittest import mock
 
-from benchmarks.corpus.kernels import corpus
+from benchmarks.corpus.kernels import Problem, corpus
 from benchmarks.corpus.recorder import Recorder
 from launchcfg import LaunchcfgWarning, Tuner, load, suggest
 from launchcfg.model.integers import extents
@@ -41,9 +41,9 @@ def geometry_of(launch):
 
 def measure(recorder, entry):
     dimensions = len(entry.extent_names)
-    sizes = (int((0.8 * entry.most_elements) ** (1 / dimensions)),) * dimensions
+    sizes = (int((0.8 * entry.most_elements({})) ** (1 / dimensions)),) * dimensions
     n = sizes if dimensions > 1 else sizes[0]
-    times_us = recorder.time_case(entry, sizes)
+    times_us = recorder.time_case(entry, Problem(sizes, {}))
     best_us = min(times_us.values())
     if best_us < SHORTEST_US:
         return None
@@ -58,7 +58,7 @@ def measure(recorder, entry):
     unrecorded = [each for each in map(geometry_of, picks.values()) if each not in times_us]
     if unrecorded:  # Such as a striding grid between those that the recorder tries.
         with mock.patch.object(recorder, "_prepare", return_value=list(set(unrecorded))):
-            times_us |= recorder.time_case(entry, sizes)
+            times_us |= recorder.time_case(entry, Problem(sizes, {}))
     best_us = min(times_us.values())
     return row | {rule: best_us / times_us[geometry_of(pick)] for rule, pick in picks.items()}
 
@@ -70,7 +70,11 @@ def main():
     args = parser.parse_args()
     warnings.simplefilter("ignore", LaunchcfgWarning)
     deadline = time.monotonic() + args.seconds
-    recorder, entries, rows = Recorder(), list(corpus().values()), []
+    recorder, entries, rows = (
+        Recorder(),
+        [each for each in corpus().values() if not each.ranges],
+        [],
+    )
     random.Random(0).shuffle(entries)
     for entry in entries:
         if time.monotonic() < deadline and (row := measure(recorder, entry)):

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from benchmarks.corpus import scoring
 
 CHART = Path(__file__).parents[2] / "docs" / "scores.svg"
-_COLOURS = {scoring.SUGGEST: "#0b62a4", scoring.NUMBERS: "#7fb2da"}
+_COLOURS = {scoring.SUGGEST: "#0b62a4", scoring.SCALARS: "#0b62a4"}
+_LEFT_OUT = (scoring.NUMBERS, scoring.FIRST_FOUR)
 _OTHERS = "#b9bec4"
 
 
@@ -18,7 +19,13 @@ def draw(path: Path) -> None:
     panels = figure.subplots(len(scoring.GROUPS), sharex=True)
     for panel, group in zip(panels, scoring.GROUPS, strict=True):
         cases = scoring.select(group, held_out=True)
-        rows = sorted(scoring.table(group, cases).items(), key=lambda row: row[1].score)
+        cases = [case for case in cases if case.best_us >= scoring.LONG_US]
+        rows = [
+            (name, scoring.summarise(scoring.score(case, rule) for case in cases))
+            for name, rule in scoring.rules_for(group, cases).items()
+            if name not in _LEFT_OUT
+        ]
+        rows.sort(key=lambda row: row[1].score)
         bars = panel.barh(
             [name for name, _ in rows],
             [100 * row.score for _, row in rows],
@@ -32,7 +39,7 @@ def draw(path: Path) -> None:
         panel.set_xlim(0, 108)
         panel.tick_params(axis="y", length=0)
         panel.spines[["top", "right"]].set_visible(False)
-    panels[-1].set_xlabel(f"% of the best launch's speed, held-out kernels, {cases[0].device}")
+    panels[-1].set_xlabel("% of the best launch's speed, held-out launches of 50 us and more")
     with matplotlib.rc_context({"svg.hashsalt": "launchcfg"}):
         figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 

@@ -4,8 +4,9 @@ import itertools
 import math
 import random
 from collections.abc import Callable
+from fractions import Fraction
 
-from benchmarks.corpus.kernels import SQUARES, CorpusKernel
+from benchmarks.corpus.kernels import SQUARES, CorpusKernel, Problem
 from launchcfg.model.integers import divide_up
 
 Extents = tuple[int, ...]
@@ -14,6 +15,7 @@ Geometry = tuple[Extents, Extents]
 
 CASES_PER_KERNEL = 7
 _FEWEST_ELEMENTS = 1000
+_LONG_SPAN = 16
 _POWERS = tuple(2**exponent for exponent in range(11))
 _MAX_GRID_YZ = 65535
 _MAX_BLOCK_Z = 64
@@ -21,19 +23,45 @@ _ELEMENTS_PER_THREAD = (1, 2, 3, 4, 8, 16)
 _DEVICE_FILLS = (0.25, 0.5, 1, 2, 4, 8, 16)
 
 
-def extents_to_record(kernel: CorpusKernel) -> list[Extents]:
+def problems_to_record(kernel: CorpusKernel) -> list[Problem]:
     """One draw from each seventh of the range of log n, the same draw every time."""
     draw = random.Random(kernel.name)
-    ratio = kernel.most_elements / _FEWEST_ELEMENTS
-    counts = [
-        # The draws lean upwards: below 10,000 elements most launches take the same time.
-        _FEWEST_ELEMENTS * ratio ** (((step + draw.random()) / CASES_PER_KERNEL) ** 0.75)
-        for step in range(CASES_PER_KERNEL)
-    ]
-    draw.shuffle(counts)
     dimensions = len(kernel.extent_names)
+    if kernel.is_long:
+        heights, values = _spread(draw), {name: _spread(draw) for name in kernel.ranges}
+        problems = []
+        for step, form in enumerate(("even", "even", "even", "long", "even", "long", "even")):
+            drawn = {
+                name: _within(span, values[name][step], draw)
+                for name, span in kernel.ranges.items()
+            }
+            count = kernel.most_elements(drawn) / _LONG_SPAN ** heights[step]
+            problems.append(Problem(_shaped(count, dimensions, form, draw), drawn))
+        return problems
+    ratio = kernel.most_elements({}) / _FEWEST_ELEMENTS
+    # The draws lean upwards: below 10,000 elements most launches take the same time.
+    counts = [_FEWEST_ELEMENTS * ratio ** (height**0.75) for height in _spread(draw)]
     forms = ("even", "narrow", "even", "flat", "even", "long", "even")
-    return [_shaped(n, dimensions, form, draw) for n, form in zip(counts, forms, strict=True)]
+    return [
+        Problem(_shaped(n, dimensions, form, draw), {})
+        for n, form in zip(counts, forms, strict=True)
+    ]
+
+
+def _spread(draw: random.Random) -> list[float]:
+    """A number from each seventh of 0 to 1, shuffled."""
+    heights = [(step + draw.random()) / CASES_PER_KERNEL for step in range(CASES_PER_KERNEL)]
+    draw.shuffle(heights)
+    return heights
+
+
+def _within(span: range, height: float, draw: random.Random) -> int:
+    """That far up the range's logarithm. Programs often choose a power of two."""
+    value = span[0] * (span[-1] / span[0]) ** height
+    power = 2 ** round(math.log2(value))
+    if draw.random() < 0.4 and power in span:
+        return power
+    return span[round((value - span[0]) / span.step)]
 
 
 def _shaped(count: float, dimensions: int, form: str, draw: random.Random) -> Extents:
@@ -54,7 +82,10 @@ def _shaped(count: float, dimensions: int, form: str, draw: random.Random) -> Ex
 
 
 def covering_grid(kernel: CorpusKernel, block: Extents, extents: Extents) -> Extents:
-    return tuple(divide_up(n, t * kernel.per_thread) for n, t in zip(extents, block, strict=True))
+    return tuple(
+        math.ceil(n / Fraction(kernel.per_block or threads * kernel.per_thread))
+        for n, threads in zip(extents, block, strict=True)
+    )
 
 
 def _blocks(kernel: CorpusKernel, dimensions: int) -> list[Extents]:

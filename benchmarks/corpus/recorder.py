@@ -17,16 +17,17 @@ from typing import Any
 
 from benchmarks.corpus.buffers import Buffers, outputs_agree
 from benchmarks.corpus.driver import Gpu
-from benchmarks.corpus.kernels import CorpusKernel, corpus
+from benchmarks.corpus.kernels import CorpusKernel, Problem, corpus
 from benchmarks.corpus.launches import (
     CASES_PER_KERNEL,
-    Extents,
     Geometry,
-    extents_to_record,
     launches_to_time,
+    problems_to_record,
 )
 
 ROUNDS = 5
+# Longer launches vary less, and need fewer rounds.
+_STEADY_US, _STEADY_ROUNDS = 200, 3
 _GRAPH_US = 120
 _MOST_REPEATS = 40
 _EVENT_OVERHEAD_US = 3
@@ -44,16 +45,16 @@ class Recorder:
         self._buffers = Buffers(self.gpu)
         self._modules: dict[str, Any] = {}
 
-    def _prepare(self, kernel: CorpusKernel, extents: Extents) -> list[Geometry]:
+    def _prepare(self, kernel: CorpusKernel, problem: Problem) -> list[Geometry]:
         if kernel.family not in self._modules:
             self._modules[kernel.family] = self.gpu.load(kernel.cubin())
         self._kernel = kernel
         module = self._modules[kernel.family]
         self._function = self.gpu.function(module, kernel.name, kernel.shared_bytes(1024))
-        self._values = self._buffers.prepare(kernel, extents)
+        self._values = self._buffers.prepare(kernel, problem)
         return launches_to_time(
             kernel,
-            extents,
+            problem.extents,
             lambda size: self.gpu.resident_blocks(self._function, size, kernel.shared_bytes(size)),
         )
 
@@ -63,19 +64,20 @@ class Recorder:
 
     def wrong_launches(self, kernel: CorpusKernel) -> list[Geometry]:
         """The launches whose output differs from the first's, on a small awkward extent."""
-        extents = _CHECKED_EXTENTS[len(kernel.extent_names)]
+        drawn = {name: span[0] for name, span in kernel.ranges.items()}
+        problem = Problem(_CHECKED_EXTENTS[len(kernel.extent_names)], drawn)
         first, wrong = None, []
-        for geometry in self._prepare(kernel, extents):
+        for geometry in self._prepare(kernel, problem):
             self._launch(geometry)
-            outputs = self._buffers.take_outputs(kernel, extents)
+            outputs = self._buffers.take_outputs(kernel, problem)
             first = first or outputs
             if not outputs_agree(kernel, first, outputs):
                 wrong.append(geometry)
         return wrong
 
-    def time_case(self, kernel: CorpusKernel, extents: Extents) -> dict[Geometry, float]:
+    def time_case(self, kernel: CorpusKernel, problem: Problem) -> dict[Geometry, float]:
         """Each launch's median time in microseconds, over interleaved rounds of graph replays."""
-        launches = self._prepare(kernel, extents)
+        launches = self._prepare(kernel, problem)
         once_us = self._time_singly(launches)
         fastest_us = min(once_us.values())
         graphs = {}
@@ -90,7 +92,7 @@ class Recorder:
                 graphs[geometry] = self.gpu.end_graph(), repeats
         samples: dict[Geometry, list[float]] = {geometry: [] for geometry in graphs}
         running = list(graphs)
-        for _ in range(ROUNDS):
+        for _ in range(ROUNDS if fastest_us < _STEADY_US else _STEADY_ROUNDS):
             round_us = self._time_round([graphs[geometry] for geometry in running])
             for geometry, time_us in zip(running, round_us, strict=True):
                 samples[geometry].append(time_us)
@@ -131,10 +133,10 @@ def record(path: Path, kernels: Iterable[CorpusKernel], seconds: float) -> None:
     lines = [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
     # A fault ends the process, so a step is noted before it starts and never tried twice.
     tried = {(line["kernel"], line["step"]) for line in lines}
-    right = {line["kernel"] for line in lines if line.get("wrong") == []}
+    checked = {line["kernel"] for line in lines if "wrong" in line}
     done = {(line["kernel"], line["step"]) for line in lines if len(line) > 2}
     faults = Counter(name for name, _ in tried - done)
-    right -= {name for name, count in faults.items() if count >= _MOST_FAULTS}
+    checked -= {name for name, count in faults.items() if count >= _MOST_FAULTS}
     recorder = Recorder()
     kernels = list(kernels)
     with path.open("a", buffering=1) as raw:
@@ -142,7 +144,7 @@ def record(path: Path, kernels: Iterable[CorpusKernel], seconds: float) -> None:
             for kernel in kernels:
                 if time.monotonic() > deadline:
                     return
-                if (kernel.name, step) in tried or (step >= 0 and kernel.name not in right):
+                if (kernel.name, step) in tried or (step >= 0 and kernel.name not in checked):
                     continue
                 line: dict[str, Any] = {"kernel": kernel.name, "step": step}
                 print(json.dumps(line), file=raw)
@@ -151,14 +153,13 @@ def record(path: Path, kernels: Iterable[CorpusKernel], seconds: float) -> None:
                 if step < 0:
                     line["wrong"] = recorder.wrong_launches(kernel)
                     if line["wrong"]:
-                        print(f"{kernel.name} is left out: it is wrong at {line['wrong'][:3]}")
-                    else:
-                        right.add(kernel.name)
+                        print(f"{kernel.name} is wrong at {line['wrong'][:3]}")
+                    checked.add(kernel.name)
                 else:
-                    extents = extents_to_record(kernel)[step]
+                    problem = problems_to_record(kernel)[step]
                     line |= {"digest": kernel.digest, "device": recorder.gpu.name}
-                    line |= {"extents": extents}
-                    line["times_us"] = list(recorder.time_case(kernel, extents).items())
+                    line |= problem._asdict()
+                    line["times_us"] = list(recorder.time_case(kernel, problem).items())
                 faulthandler.cancel_dump_traceback_later()
                 print(json.dumps(line), file=raw)
             print(f"step {step} done, {deadline - time.monotonic():.0f} s left")

@@ -7,11 +7,11 @@ import functools
 import json
 import lzma
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmarks.corpus.kernels import CorpusKernel, corpus
+from benchmarks.corpus.kernels import CorpusKernel, Problem, corpus
 from benchmarks.corpus.launches import Extents, Geometry
 
 RECORDING = Path(__file__).parent / "recording.json.xz"
@@ -28,6 +28,11 @@ class Case:
     digest: str
     """Of the source text that was timed."""
     times_us: dict[Geometry, float]
+    drawn: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def scalars(self) -> dict[int, int]:
+        return self.kernel.scalars(Problem(self.extents, self.drawn))
 
     @property
     def n(self) -> int | Extents:
@@ -60,22 +65,32 @@ def read_cases(path: Path = RECORDING) -> tuple[Case, ...]:
                     row["blocks"], row["grids"], row["times_us"], strict=True
                 )
             },
+            row.get("drawn", {}),
         )
         for row in _rows(path)
     )
 
 
 def pack(raw_paths: list[Path], path: Path = RECORDING) -> int:
-    """Add the raw files' cases to the recording, in place of any of the same kernel and n."""
+    """Add the raw files' cases to the recording, in place of any of the same problem.
+
+    A kernel whose output differed between launches is left out.
+    """
     rows = _rows(path) if path.exists() else []
     for raw in raw_paths:
-        for line in map(json.loads, raw.read_text().splitlines()):
-            if "times_us" in line:
+        lines = list(map(json.loads, raw.read_text().splitlines()))
+        wrong = {line["kernel"] for line in lines if line.get("wrong")}
+        for line in lines:
+            if "times_us" in line and line["kernel"] not in wrong:
                 launches, times_us = zip(*line["times_us"], strict=True)
-                row = {key: line[key] for key in ("kernel", "extents", "device", "digest")}
+                row = {key: line[key] for key in ("kernel", "extents", "drawn", "device", "digest")}
                 row["blocks"], row["grids"] = zip(*launches, strict=True)
                 rows.append(row | {"times_us": [float(f"{each:.4g}") for each in times_us]})
-    kept = {(row["kernel"], *row["extents"]): row for row in rows if row["kernel"] in corpus()}
+    kept = {
+        (row["kernel"], *row["extents"], *row.get("drawn", {}).values()): row
+        for row in rows
+        if row["kernel"] in corpus()
+    }
     document = {"version": VERSION, "cases": [kept[key] for key in sorted(kept)]}
     path.write_bytes(lzma.compress(json.dumps(document, separators=(",", ":")).encode()))
     return len(kept)

@@ -6,6 +6,8 @@ geometric mean.
 
 import argparse
 import importlib
+import math
+import random
 import statistics
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -15,22 +17,25 @@ from benchmarks.corpus.launches import Extents, Geometry
 from benchmarks.corpus.recording import Case, read_cases
 from benchmarks.corpus.rules import Rule
 
-LINE, PLANE, STRIDE = GROUPS = "1-D", "2-D and 3-D", "grid-stride"
-SUGGEST, NUMBERS, VENDOR = "suggest", "suggest, from resource numbers", "NVIDIA's occupancy rule"
-BEST_SHAPE = "best fixed shape, in hindsight"
-_GOOD_SCORE = 0.9
+LINE, PLANE, STRIDE, ROW = GROUPS = "1-D", "2-D and 3-D", "Grid strides", "A block a row"
+SUGGEST, SCALARS, NUMBERS = "suggest", "suggest, with scalars", "suggest, from resource numbers"
+FIRST_FOUR = "timing the first four candidates"
+VENDOR, BEST_FIXED = "NVIDIA's occupancy rule", "best fixed block, in hindsight"
+LONG_US = 50
+LENGTHS_US = {"Under 5 us": (0, 5), "5 to 50 us": (5, LONG_US), "Longer": (LONG_US, math.inf)}
+_RESAMPLINGS = 2000
 
 
 class Summary(NamedTuple):
     score: float
-    good_share: float
-    """Of cases that score 0.9 or more."""
     worst: float
 
 
 def group_of(case: Case) -> str:
     if case.kernel.grid_stride:
         return STRIDE
+    if case.kernel.per_block:
+        return ROW
     return LINE if len(case.extents) == 1 else PLANE
 
 
@@ -57,16 +62,33 @@ def score(case: Case, rule: Rule) -> float:
 
 def summarise(scores: Iterable[float]) -> Summary:
     values = list(scores)
-    good = sum(value >= _GOOD_SCORE for value in values)
-    return Summary(statistics.geometric_mean(values), good / len(values), min(values))
+    return Summary(statistics.geometric_mean(values), min(values))
+
+
+def interval(cases: Sequence[Case], scores: Sequence[float]) -> tuple[float, float]:
+    """The 95% interval of the score, resampling kernels: one kernel's cases go together."""
+    logs: dict[str, list[float]] = {}
+    for case, value in zip(cases, scores, strict=True):
+        logs.setdefault(case.kernel.name, []).append(math.log(value))
+    kernels, draw = [(sum(each), len(each)) for each in logs.values()], random.Random(0)
+    means = []
+    for _ in range(_RESAMPLINGS):
+        total, count = map(sum, zip(*draw.choices(kernels, k=len(kernels)), strict=True))
+        means.append(math.exp(total / count))
+    low, *_, high = statistics.quantiles(means, n=40)
+    return low, high
+
+
+def best_of_leading(case: Case) -> Geometry:
+    return min(rules.leading_candidates(case), key=lambda launch: time_us(case, launch))
 
 
 def _by_dimensions(*shapes: Extents) -> Rule:
     return lambda case: rules.fixed(next(s for s in shapes if len(s) == len(case.extents)))(case)
 
 
-def best_fixed_shape(cases: Sequence[Case]) -> Rule:
-    """The one 2-D shape and the one 3-D shape that do best on these very cases."""
+def best_fixed_block(cases: Sequence[Case]) -> Rule:
+    """The one block for each number of dimensions that does best on these very cases."""
     winners = []
     for dimensions in {len(case.extents) for case in cases}:
         alike = [case for case in cases if len(case.extents) == dimensions]
@@ -77,32 +99,43 @@ def best_fixed_shape(cases: Sequence[Case]) -> Rule:
 
 
 def rules_for(group: str, cases: Sequence[Case]) -> dict[str, Rule]:
-    ours = {SUGGEST: rules.suggested, NUMBERS: rules.suggested_from_numbers}
-    if group == PLANE:
-        return ours | {
-            BEST_SHAPE: best_fixed_shape(cases),
-            "always 16x16 or 8x8x4": _by_dimensions((16, 16), (8, 8, 4)),
-            "always 32x8 or 32x4x2": _by_dimensions((32, 8), (32, 4, 2)),
-            "always 32x32 or 16x8x8": _by_dimensions((32, 32), (16, 8, 8)),
-        }
-    always = {f"always {threads}": rules.fixed((threads,)) for threads in (128, 256, 512)}
-    return ours | {VENDOR: rules.vendor} | always
-
-
-def table(group: str, cases: Sequence[Case]) -> dict[str, Summary]:
+    simple: dict[str, Rule] = {
+        LINE: {"256, or 128 for a small n": rules.smaller_for_small_n},
+        PLANE: {"16x16, or 8x8x4": _by_dimensions((16, 16), (8, 8, 4))},
+        STRIDE: {"256, on a grid that fills the device": rules.filling(256)},
+        ROW: {"a rule on the rows' length and count": rules.by_row_length},
+    }[group]
     return {
-        name: summarise(score(case, rule) for case in cases)
-        for name, rule in rules_for(group, cases).items()
+        SUGGEST: rules.suggested,
+        SCALARS: rules.suggested_with_scalars,
+        NUMBERS: rules.suggested_from_numbers,
+        FIRST_FOUR: best_of_leading,
+        BEST_FIXED: best_fixed_block(cases),
+        **simple,
+        **({} if group == PLANE else {VENDOR: rules.vendor}),
     }
 
 
-def markdown(group: str, cases: Sequence[Case], rows: dict[str, Summary]) -> str:
+def markdown(group: str, cases: Sequence[Case], more: dict[str, Rule]) -> str:
+    """A column for each length of launch. The interval and the worst are of the longest."""
+    columns = {
+        title: part
+        for title, (least, most) in LENGTHS_US.items()
+        if (part := [case for case in cases if least <= case.best_us < most])
+    }
+    titles = [f"{title} ({len(part)})" for title, part in columns.items()]
     kernels = len({case.kernel.name for case in cases})
-    lines = [f"| {group}: {kernels} kernels, {len(cases)} cases | Score | 0.9 or more | Worst |"]
-    lines.append("|---|---|---|---|")
-    for name, row in rows.items():
-        lines.append(f"| {name} | {row.score:.3f} | {row.good_share:.0%} | {row.worst:.2f} |")
-    return "\n".join(lines)
+    header = [f"{group}: {kernels} kernels", *titles, "Its 95% interval", "Its worst"]
+    rows: dict[str, list[str]] = {}
+    for part in columns.values():
+        for name, rule in (rules_for(group, part) | more).items():
+            scores = [score(case, rule) for case in part]
+            rows.setdefault(name, [name]).append(f"{summarise(scores).score:.3f}")
+            if part[0].best_us >= LONG_US:
+                low, high = interval(part, scores)
+                rows[name] += [f"{low:.3f} to {high:.3f}", f"{min(scores):.2f}"]
+    lines = [f"| {' | '.join(cells)} |" for cells in (header, *rows.values())]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
 
 def _print_worst(cases: Sequence[Case], rule: Rule, count: int) -> None:
@@ -126,10 +159,7 @@ def main() -> None:
         own = getattr(importlib.import_module(module), function)
     for group in GROUPS:
         cases = select(group, held_out=not args.fitting)
-        rows = table(group, cases)
-        if own:
-            rows[args.rule] = summarise(score(case, own) for case in cases)
-        print(markdown(group, cases, rows), end="\n\n")
+        print(markdown(group, cases, {args.rule: own} if own else {}), end="\n\n")
         _print_worst(cases, own or rules.suggested, args.worst)
 
 

@@ -6,22 +6,22 @@ as long as the process's state reads the same. No key can change, and every tabl
 """
 
 import dataclasses
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
+from functools import partial
+from numbers import Rational
 from typing import Any
 
 from launchcfg.api.environment import chosen_folder, chosen_tables
 from launchcfg.api.launch_cache import LaunchCache
+from launchcfg.api.scalars_cache import AnyLaunchCache, ScalarsCache
 from launchcfg.api.shared_function_cache import SharedFunctionCache
 from launchcfg.loading.portable import PortableKernel
 from launchcfg.loading.resolving import plan_for, resolve
 from launchcfg.model.caches import keep
 from launchcfg.model.device import Device
 from launchcfg.model.kernel import Kernel
-from launchcfg.model.launch import Launch
 from launchcfg.runtimes.current import current_place
 from launchcfg.sizing.options import Options
-
-AnyLaunchCache = LaunchCache | SharedFunctionCache
 
 MAX_PER_KERNEL = 128
 MAX_OBJECTS = 512
@@ -29,18 +29,20 @@ MAX_OBJECTS = 512
 OPTION_NAMES = (
     "shared",
     "per_thread",
+    "per_block",
     "threads",
     "max_threads",
     "power_of_two",
     "exact",
     "grid_stride",
     "cooperative",
+    "strict",
 )
 
 NO_KEY = object()
 """For options of other types, such as arrays."""
 
-_PLAIN_TYPES = frozenset((int, bool, type(None)))
+_PLAIN_TYPES = frozenset((int, float, bool, type(None)))
 
 
 @dataclasses.dataclass(slots=True)
@@ -48,8 +50,8 @@ class CallCacheEntry:
     read_state: Callable[[], object]
     """Reads what the answer rests on besides the arguments, such as the current GPU."""
     state: object
-    launches: dict[Any, Launch[Any]]
-    cache: AnyLaunchCache
+    cache: Any
+    """A `ScalarsCache` if the call gives scalars, and otherwise the launches' own cache."""
     device: object
     """The argument, held so that no other object can take its `id`."""
 
@@ -71,7 +73,7 @@ def options_key(values: tuple[Any, ...]) -> Hashable | None:
                 return None
         elif callable(value):
             value = None  # `SharedFunctionCache` tells functions apart.
-        elif kind not in _PLAIN_TYPES and kind is not range:
+        elif not (kind in _PLAIN_TYPES or kind is range or isinstance(value, Rational)):
             return None
         parts.append(value)
     return tuple(parts), types
@@ -88,9 +90,9 @@ def unwrapped(given: Any) -> tuple[Any, dict[Hashable, CallCacheEntry]]:
     return inner, {} if held is None else held[0]
 
 
-def suggest_uncached(
-    given: Any, n: Any, device: Any, values: tuple[Any, ...], tuned: bool, key: Hashable
-) -> tuple[Launch[Any], Sequence[str]]:
+def resolved_cache(
+    given: Any, device: Any, values: tuple[Any, ...], scalars: Any, tuned: bool, key: Hashable
+) -> AnyLaunchCache:
     """Resolve the kernel, the device and the options, and cache the call under `key`."""
     read_state = None if key is NO_KEY else _state_reader(given, device, tuned)
     state = read_state and read_state()
@@ -100,14 +102,17 @@ def suggest_uncached(
     kind: type[AnyLaunchCache] = LaunchCache
     if callable(options.shared):
         kind, options = SharedFunctionCache, dataclasses.replace(options, shared=0)
-    setting: Any = kind, target, options, tuned and _store_state()
-    cache: AnyLaunchCache = kept.get(setting) or keep(
-        kept, setting, kind(plan_for(kernel, target, options), tuned), MAX_PER_KERNEL
-    )
+    setting = kind, target, options, scalars is None, tuned and _store_state()
+    cache = kept.get(setting)
+    if cache is None:
+        plan, cache_of = plan_for(kernel, target, options), partial(kind, tuned=tuned)
+        cache = cache_of(plan) if scalars is None else ScalarsCache(plan, cache_of)
+        keep(kept, setting, cache, MAX_PER_KERNEL)
     if read_state is not None:
-        entry = CallCacheEntry(read_state, state, cache.launches, cache, device)
-        keep(_calls_of(given), key, entry, MAX_PER_KERNEL)
-    return cache.answer(n, values[0])
+        keep(
+            _calls_of(given), key, CallCacheEntry(read_state, state, cache, device), MAX_PER_KERNEL
+        )
+    return cache.cache_for(scalars) if isinstance(cache, ScalarsCache) else cache
 
 
 def _state_reader(given: Any, device: Any, tuned: bool) -> Callable[[], object] | None:

@@ -14,7 +14,7 @@ from launchcfg.model.launch import Launch
 from launchcfg.residency.advice import ways_to_raise
 from launchcfg.residency.calculator import compute_occupancy
 from launchcfg.sizing.cost_breakdown import deciding_term
-from launchcfg.sizing.options import Options, SharedSize
+from launchcfg.sizing.options import Options, PerBlock, PerThread, ScalarValues, SharedSize
 from launchcfg.sizing.plan import Plan
 
 
@@ -24,25 +24,31 @@ def explain(
     *,
     device: DeviceLike | None = None,
     shared: SharedSize = 0,
-    per_thread: int | Sequence[int] = 1,
+    per_thread: PerThread = 1,
+    per_block: PerBlock | None = None,
     threads: Sizes | None = None,
     max_threads: int | None = None,
     power_of_two: bool | None = None,
     exact: bool = False,
     grid_stride: bool = False,
     cooperative: bool = False,
+    scalars: ScalarValues | None = None,
+    strict: bool = False,
     tuned: bool | None = None,
 ) -> Explanation:
     """The choice that `suggest` makes for the same arguments, with its reasons."""
     options = Options.checked(
         shared=shared,
         per_thread=per_thread,
+        per_block=per_block,
         threads=threads,
         max_threads=max_threads,
         power_of_two=power_of_two,
         exact=exact,
         grid_stride=grid_stride,
         cooperative=cooperative,
+        scalars=scalars,
+        strict=strict,
     )
     sizes = extents(n, "n")
     build, target, device_reason = resolve_with_reason(kernel, device)
@@ -66,7 +72,7 @@ def explain(
         occupancy=occupancy,
         candidates=tuple(candidates),
         advice=tuple(ways_to_raise(build, target, occupancy.threads, occupancy.shared_bytes)),
-        warnings=tuple(dict.fromkeys((*plan.warnings(n), *build.notes))),
+        warnings=tuple(dict.fromkeys((*plan.warnings(n, launch), *build.notes))),
     )
 
 

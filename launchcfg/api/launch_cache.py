@@ -9,6 +9,7 @@ from launchcfg.model.launch import Launch
 from launchcfg.sizing.plan import Plan
 
 MAX_LAUNCHES = 1024
+_MOST_WARNINGS = 64
 
 
 def plain_n(n: Any) -> int | tuple[int, ...]:
@@ -21,8 +22,7 @@ class LaunchCache:
         self.plan = plan
         self.launches: dict[Any, Launch[Any]] = {}
         """By n, as an int or a tuple of ints."""
-        self._checked_axes: set[tuple[bool, ...]] = set()
-        self._warned: set[str] = set()
+        self._warned: dict[str, None] = {}
         self._stored = None
         if tuned:
             from launchcfg.store.results import StoredResults
@@ -34,20 +34,18 @@ class LaunchCache:
 
         `shared` is there to match `SharedFunctionCache`.
         """
-        axes_in_use: tuple[bool, ...] = ()
         if type(n) is not int:
             n = plain_n(n)
-            if type(n) is tuple:
-                axes_in_use = tuple([extent > 1 for extent in n])
-        launches = self.launches
-        launch = launches.get(n)
-        if launch is None:
-            measured = self._stored and self._stored.winner(n)
-            launch = measured[0] if measured else self.plan.choose(n)
-            keep(launches, n, launch, MAX_LAUNCHES)
-        if axes_in_use in self._checked_axes:
+        launch = self.launches.get(n)
+        if launch is not None:
             return launch, ()
-        self._checked_axes.add(axes_in_use)
-        messages = [each for each in self.plan.warnings(n) if each not in self._warned]
-        self._warned.update(messages)
+        measured = self._stored and self._stored.winner(n)
+        launch = measured[0] if measured else self.plan.choose(n)
+        # Before the launch is kept, so that a refusal under `strict` comes again at every call.
+        messages = self.plan.warnings(n, launch)
+        keep(self.launches, n, launch, MAX_LAUNCHES)
+        if messages:
+            messages = [each for each in messages if each not in self._warned]
+            for message in messages:
+                keep(self._warned, message, None, _MOST_WARNINGS)
         return launch, messages

@@ -21,7 +21,7 @@ from launchcfg.model.integers import as_shape, extents, is_sequence
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
 from launchcfg.reports.sweep_progress import progress_bar
-from launchcfg.sizing.options import Options, SharedSize
+from launchcfg.sizing.options import Options, PerBlock, PerThread, ScalarValues, SharedSize
 from launchcfg.sweeps.device_choice import DeviceChoice
 from launchcfg.worker.client import LocalWorker, ProcessWorker, Worker
 
@@ -45,13 +45,16 @@ def sweep(
     remember: bool | None = None,
     device: DeviceLike | None = None,
     shared: SharedSize = 0,
-    per_thread: Any = 1,
+    per_thread: PerThread = 1,
+    per_block: PerBlock | None = None,
     threads: Any = None,
     max_threads: int | None = None,
     power_of_two: bool | None = None,
     exact: bool = False,
     grid_stride: bool = False,
     cooperative: bool = False,
+    scalars: ScalarValues | None = None,
+    strict: bool = False,
     tolerance: float | None = None,
     cold: bool = False,
     timeout: float = DEFAULT_TIMEOUT_SECONDS,
@@ -86,12 +89,15 @@ def sweep(
     options = Options.checked(
         shared=shared,
         per_thread=per_thread,
+        per_block=per_block,
         threads=threads,
         max_threads=max_threads,
         power_of_two=power_of_two,
         exact=exact,
         grid_stride=grid_stride,
         cooperative=cooperative,
+        scalars=scalars,
+        strict=strict,
     )
     timeout_seconds = _number(timeout, "timeout", math.ulp(0), _LONGEST_SECONDS)
     budget_seconds = _number(budget, "budget", 0, math.inf)

@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,7 @@ from launchcfg.online.size_range import RangeTuning, size_class
 from launchcfg.runtimes.current import loaded_driver
 from launchcfg.runtimes.launch_timers import OpenClTimer, StreamTimer, is_capturing, stream_address
 from launchcfg.runtimes.started_drivers import StartedDriver
-from launchcfg.sizing.options import Options, SharedSize
+from launchcfg.sizing.options import Options, PerBlock, PerThread, ScalarValues, SharedSize
 from launchcfg.store import results
 
 TIMINGS_VERSION = 1
@@ -61,25 +61,31 @@ class Tuner:
         *,
         device: DeviceLike | None = None,
         shared: SharedSize = 0,
-        per_thread: int | Sequence[int] = 1,
+        per_thread: PerThread = 1,
+        per_block: PerBlock | None = None,
         threads: Sizes | None = None,
         max_threads: int | None = None,
         power_of_two: bool | None = None,
         exact: bool = False,
         grid_stride: bool = False,
         cooperative: bool = False,
+        scalars: ScalarValues | None = None,
+        strict: bool = False,
         tuned: bool | None = None,
         remember: bool = False,
     ) -> None:
         self._options = Options.checked(
             shared=shared,
             per_thread=per_thread,
+            per_block=per_block,
             threads=threads,
             max_threads=max_threads,
             power_of_two=power_of_two,
             exact=exact,
             grid_stride=grid_stride,
             cooperative=cooperative,
+            scalars=scalars,
+            strict=strict,
         )
         # A framework may compile only later. Anything else can be read, or refused, now.
         if not is_from_framework(kernel) and not hasattr(kernel, "__launchcfg_kernel__"):

@@ -7,11 +7,12 @@ import argparse
 import re
 from typing import Any
 
+from launchcfg.cli.counts import parse_extents as parse_extents
+from launchcfg.cli.counts import split_axes
 from launchcfg.model.errors import InputError
 from launchcfg.model.formula import Formula
 from launchcfg.sizing.options import BlockSize, SharedSize
 
-_TIMES = re.compile(r"(?<=[\d)])\s*[xX\N{MULTIPLICATION SIGN}]")
 _LIST_COMMA = re.compile(r",(?![^(]*\))")
 
 
@@ -69,7 +70,12 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
     """The options of `suggest`, but for `tuned`."""
     group = parser.add_argument_group("what the kernel needs")
     add_block_flags(group)
-    group.add_argument("--per-thread", metavar="COUNT", help="elements a thread handles: 4, or 4x2")
+    group.add_argument(
+        "--per-thread", metavar="COUNT", help="elements a thread handles: 4, 4x2, or 1/8 of one"
+    )
+    group.add_argument(
+        "--per-block", metavar="COUNT", help="elements a block handles: 1 for a block a row"
+    )
     group.add_argument("--max-threads", metavar="COUNT", help="the largest block to consider")
     group.add_argument(
         "--power-of-two",
@@ -79,19 +85,34 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--exact", action="store_true", help="cover exactly n: no bounds check")
     group.add_argument("--grid-stride", action="store_true", help="the kernel loops over the grid")
     group.add_argument("--cooperative", action="store_true", help="keep the whole grid resident")
+    group.add_argument(
+        "--scalar",
+        dest="scalars",
+        action="append",
+        metavar="PARAMETER=VALUE",
+        help="an integer parameter's value, by position from 0 or by name: 3=4096",
+    )
+    group.add_argument(
+        "--strict", action="store_true", help="fail if the launch may be wrong for the kernel"
+    )
 
 
 def suggest_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments that `add_option_flags` stands for."""
     return {
         "shared": parse_shared(args.shared),
-        "per_thread": parse_extents(args.per_thread or "1", "--per-thread"),
+        "per_thread": _parse_shares(args.per_thread or "1"),
+        "per_block": None
+        if args.per_block is None
+        else parse_extents(args.per_block, "--per-block"),
         "threads": parse_sizes(args.threads),
         "max_threads": parse_count(args.max_threads, "--max-threads"),
         "power_of_two": args.power_of_two,
         "exact": args.exact,
         "grid_stride": args.grid_stride,
         "cooperative": args.cooperative,
+        "scalars": _parse_scalars(args.scalars) if args.scalars else None,
+        "strict": args.strict,
     }
 
 
@@ -99,14 +120,23 @@ def parse_count(text: str | None, what: str) -> int | None:
     return None if text is None else Formula(text, what).whole_value()
 
 
-def parse_extents(text: str, what: str) -> int | tuple[int, ...]:
-    """`1048576`, `1e6`, `2^20` or `1920x1080`."""
-    if re.fullmatch(r"\s*0[xX]\d+\s*", text):
-        raise InputError(
-            f"{what} {text!r} could be hexadecimal or two extents: write it in decimal"
-        )
-    values = tuple(Formula(part, what).whole_value() for part in _TIMES.split(text))
-    return values[0] if len(values) == 1 else values
+def _parse_shares(text: str) -> tuple[float, ...]:
+    return tuple(Formula(part, "--per-thread").value() for part in split_axes(text))
+
+
+def _parse_scalars(words: list[str]) -> dict[int | str, int]:
+    scalars: dict[int | str, int] = {}
+    for word in words:
+        key, equals, value = map(str.strip, word.partition("="))
+        if not (key and equals):
+            raise InputError(f"--scalar takes POSITION=VALUE or NAME=VALUE, not {word!r}")
+        what = f"--scalar {key}"
+        number = parse_extents(value.removeprefix("-"), what)
+        if not isinstance(number, int):
+            raise InputError(f"{what} takes one number, not {value!r}")
+        position = parse_count(key, "--scalar") if key.isdecimal() else None
+        scalars[key if position is None else position] = -number if value[0] == "-" else number
+    return scalars
 
 
 def parse_sizes(text: str | None) -> list[BlockSize] | None:

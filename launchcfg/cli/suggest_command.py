@@ -14,7 +14,7 @@ from launchcfg.reports.suggestion_text import explanation_text, suggestion_text
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a binary, a library, a build log or source")
-    parser.add_argument("-n", required=True, help="elements: 1048576, 1e6, 2^20 or 1920x1080")
+    parser.add_argument("-n", required=True, help="elements: 1048576, 1M, 2^20 or 1920x1080")
     flags.add_kernel_flags(parser)
     parser.add_argument("--explain", action="store_true", help="give the reasons and runners-up")
     parser.add_argument(

@@ -149,12 +149,13 @@ def _input_files(args: argparse.Namespace) -> list[str]:
 def _suggest_line(args: argparse.Namespace, device: str) -> str:
     words = ["launchcfg", "suggest", args.file, "-n", args.n or str(DEFAULT_N)]
     words += ["-d", device, *(["-k", args.kernel] if args.kernel else [])]
-    for name in ("threads", "shared", "per_thread", "max_threads"):
+    for name in ("threads", "shared", "per_thread", "per_block", "max_threads"):
         if value := getattr(args, name):
             words += [f"--{name.replace('_', '-')}", value]
     if args.power_of_two is not None:
         words.append("--power-of-two" if args.power_of_two else "--no-power-of-two")
-    for name in ("exact", "grid_stride", "cooperative"):
+    for name in ("exact", "grid_stride", "cooperative", "strict"):
         words += [f"--{name.replace('_', '-')}"] if getattr(args, name) else []
+    words += [f"--scalar={each}" for each in args.scalars or ()]
     words += [f"--flag={flag}" for flag in flags.compiler_options(args)]
     return shlex.join(words)

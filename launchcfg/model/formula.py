@@ -13,6 +13,12 @@ MAX_CHARACTERS = 200
 _MAX_POWER_BITS = 128
 
 
+def _shift(number: int, bits: int) -> int:
+    if bits > _MAX_POWER_BITS:
+        raise OverflowError
+    return number << bits
+
+
 def _power(base: float, exponent: float) -> Any:
     if abs(base) > 1 and exponent * math.log2(abs(base)) > _MAX_POWER_BITS:
         raise OverflowError
@@ -32,6 +38,7 @@ _BINARY: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
     ast.Pow: _power,
+    ast.LShift: _shift,
 }
 _UNARY: dict[type[ast.unaryop], Callable[[Any], Any]] = {
     ast.UAdd: operator.pos,

@@ -11,7 +11,7 @@ from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import Occupancy
 from launchcfg.residency.calculator import compute_occupancy, wave_size_of
 from launchcfg.residency.hip_cooperative import hip_grid_limit
-from launchcfg.sizing.options import Options
+from launchcfg.sizing.options import Options, least_threads
 from launchcfg.sizing.shapes import (
     even_sizes,
     is_power_of_two,
@@ -55,6 +55,8 @@ class Legality:
         self._flat_axes = flat_axes
         self.wave_size = wave_size_of(kernel, device)
         self.per_thread = options.per_thread_along(dimensions)
+        # Along each axis, a block's threads are a multiple of this.
+        self._steps = [least_threads(share) or 1 for share in self.per_thread]
         self.cluster = self._along_n(kernel.cluster or (1, 1, 1), "clusters of {} blocks")
         self._occupancies: dict[int, Occupancy] = {}
         self._max_threads = min(
@@ -71,7 +73,7 @@ class Legality:
     def launches(self, n: Extents) -> list[tuple[Block, Extents]]:
         """The blocks to choose among, each with its `grid`. Never empty: it raises instead."""
         # Under `exact` the usual shapes are too few: the divisors of n are what matter.
-        if self._named_shapes or not self.options.exact:
+        if self._named_shapes or self.options.per_block or not self.options.exact:
             found = self._with_grids(self.usual_blocks, n)
             if found:
                 return found
@@ -148,7 +150,7 @@ class Legality:
 
     def _needs_power_of_two(self) -> bool:
         if self.options.power_of_two is None:
-            return self.kernel.barriers != 0
+            return self.kernel.barriers != 0 and all(map(is_power_of_two, self._steps))
         return self.options.power_of_two
 
     def _shapes_named(self) -> list[Extents]:
@@ -170,7 +172,8 @@ class Legality:
 
     def _usual_shapes(self) -> list[Extents]:
         limit, wave = self._max_threads, self.wave_size
-        shapes = set(self._flat(shapes_within([powers_of_two(limit)] * self.dimensions, limit)))
+        axes = [[step * size for size in powers_of_two(limit)] for step in self._steps]
+        shapes = set(self._flat(shapes_within(axes, limit)))
         if self.dimensions == 1 and not self._needs_power_of_two():
             shapes.update((threads,) for threads in even_sizes(wave, limit))
         return sorted(shape for shape in shapes if math.prod(shape) % wave == 0)
@@ -178,8 +181,10 @@ class Legality:
     def _all_shapes(self, n: Extents) -> list[Extents]:
         limit = self._max_threads
         sizes = powers_of_two(limit) if self._needs_power_of_two() else range(1, limit + 1)
+        must_divide = self.options.exact and not self.options.per_block
         axes = [
-            [size for size in sizes if not self.options.exact or extent % size == 0] for extent in n
+            [size for size in sizes if not must_divide or extent * step % size == 0]
+            for extent, step in zip(n, self._steps, strict=True)
         ]
         return self._flat(shapes_within(axes, limit))
 
@@ -210,7 +215,7 @@ class Legality:
         return Block(
             shape,
             self._occupancy(math.prod(shape)),
-            tuple(threads * each for threads, each in zip(shape, self.per_thread, strict=True)),
+            self.options.elements_of(shape),
             tuple(max_grid[: self.dimensions]),
         )
 
@@ -220,6 +225,11 @@ class Legality:
             return f"a block of {threads} threads is over max_threads={self.options.max_threads}"
         if self.options.power_of_two and not is_power_of_two(threads):
             return f"a block of {threads} threads is no power of two, and power_of_two=True"
+        if self.options.splits_an_element(shape):
+            return (
+                f"a block of {format_extents(shape)} threads would split an element, which "
+                f"per_thread gives to a group of {format_extents(tuple(self._steps))}"
+            )
         return shape_fault(self.kernel, self.device, shape) or self._occupancy(threads).reason
 
     def _preference_fault(self, shape: Extents) -> str | None:
@@ -287,9 +297,11 @@ class Legality:
                 f"{start}n must be a multiple of {format_extents(step)} to be covered exactly: "
                 "pad n, or check bounds in the kernel and leave `exact` out"
             )
+        owner = "block" if self.options.per_block else "thread"
         return (
-            f"{start}{self._grid_fault(block, self._covering_grid(block, n))}: give each thread "
-            "more elements (per_thread), loop in the kernel (grid_stride=True) or split the launch"
+            f"{start}{self._grid_fault(block, self._covering_grid(block, n))}: give each {owner} "
+            f"more elements (per_{owner}), loop in the kernel (grid_stride=True) or split the "
+            "launch"
         )
 
     def _refusal(self, shapes: list[Extents], blocks: list[Block], n: Extents) -> Exception:

@@ -1,9 +1,12 @@
 """Everything about sizing one kernel on one device that can be worked out before n is known."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from launchcfg.model.cached_attribute import cached_attribute
+from launchcfg.model.caches import keep
 from launchcfg.model.device import Device
+from launchcfg.model.errors import NoLegalLaunchError
 from launchcfg.model.explanation import Candidate
 from launchcfg.model.integers import AXES, extents, is_sequence
 from launchcfg.model.kernel import Kernel
@@ -12,6 +15,7 @@ from launchcfg.model.notes import Doubt, doubts_of
 from launchcfg.sizing.legality import Block, Extents, Legality
 from launchcfg.sizing.options import Options, fit_dimensions
 from launchcfg.sizing.ranking import Ranker
+from launchcfg.sizing.scalars import ScalarRounder, Scalars
 from launchcfg.traits.description import Traits
 from launchcfg.traits.reading import traits_of
 from launchcfg.traits.warnings import warnings_for
@@ -19,6 +23,7 @@ from launchcfg.traits.warnings import warnings_for
 # Larger clusters need an opt-in, and not every part has them (CUDA programming guide).
 _PORTABLE_CLUSTER_BLOCKS = 8
 _LARGEST_N = 2**64
+_MOST_TRAITS = 128
 
 
 class Plan:
@@ -31,14 +36,27 @@ class Plan:
         self._stages: dict[object, tuple[Legality, Ranker]] = {}
         self._usual_rankers: dict[int, Ranker] = {}
         """By dimensions, for an n with no extent of 1."""
+        self._doubts: dict[int, list[str]] = {}
 
     @cached_attribute
     def traits(self) -> Traits | None:
-        # Decoding is the dearest step, and a kernel may be planned with many sets of options.
-        found = self.kernel._caches.code
-        if "traits" not in found:
-            found["traits"] = traits_of(self.kernel)
-        traits: Traits | None = found["traits"]
+        return self._traits_given(())
+
+    @cached_attribute
+    def scalars(self) -> Scalars:
+        """Those of the options that matter, by position and rounded."""
+        return self.rounder.rounded(self.options.scalars)
+
+    @cached_attribute
+    def rounder(self) -> ScalarRounder:
+        return ScalarRounder(self.kernel, self.traits)
+
+    def _traits_given(self, scalars: Scalars) -> Traits | None:
+        # Reading the code is the dearest step, and a kernel may be planned with many options.
+        found = self.kernel._caches.code.setdefault("traits", {})
+        if scalars not in found:
+            keep(found, scalars, traits_of(self.kernel, dict(scalars)), _MOST_TRAITS)
+        traits: Traits | None = found[scalars]
         return traits
 
     def choose(self, n: Any) -> Launch[Any]:
@@ -82,20 +100,45 @@ class Plan:
         grid = None if blocks is None else extents(blocks, "blocks")
         return self._launch(*legality.checked(shape, sizes, grid), n)
 
-    def warnings(self, n: Any) -> list[str]:
-        """Signs that a launch chosen for the kernel may be refused, or give wrong results."""
-        kernel = self.kernel
-        found = []
-        if self.traits is not None:
-            # An axis of extent 1 asks nothing of the kernel.
-            dimensions = max(
-                (axis for axis, extent in enumerate(extents(n, "n"), 1) if extent > 1), default=1
+    def warnings(self, n: Any, launch: Launch[Any] | None = None) -> Sequence[str]:
+        """What to know before making the launch, by default the chosen one.
+
+        Under `strict`, a doubt raises `NoLegalLaunchError` instead.
+        """
+        doubts = self.doubts(n, launch or self.choose(n))
+        if not doubts:
+            return self._instructions
+        if self.options.strict:
+            raise NoLegalLaunchError(
+                f"strict=True, and the launch may be wrong for {self.kernel.name or 'the kernel'}: "
+                + "; ".join(doubts)
             )
-            block_is_given = self.options.threads is not None or kernel.required_threads is not None
-            found += warnings_for(self.traits, dimensions, block_is_given)
-        is_limited = self.options.threads is not None or self.options.max_threads is not None
-        doubts = Doubt.LAUNCH if is_limited else Doubt.LAUNCH | Doubt.BOUNDS
-        found += [note for note in kernel.notes if doubts & doubts_of(note)]
+        return [*doubts, *self._instructions]
+
+    def doubts(self, n: Any, launch: Launch[Any]) -> Sequence[str]:
+        """Why the launch may be refused, or give wrong results. It is asked for every new n."""
+        dimensions = 1
+        if type(n) is not int:
+            # An axis of extent 1 asks nothing of the kernel.
+            for axis, extent in enumerate(extents(n, "n"), 1):
+                dimensions = axis if extent > 1 else dimensions
+        found = self._doubts.get(dimensions)
+        if found is None:
+            found = self._doubts[dimensions] = self._doubts_at_any_n(dimensions)
+        return found
+
+    def _doubts_at_any_n(self, dimensions: int) -> list[str]:
+        kernel, options = self.kernel, self.options
+        block_is_given = options.threads is not None or kernel.required_threads is not None
+        found = warnings_for(self.traits, dimensions, block_is_given)
+        is_limited = options.threads is not None or options.max_threads is not None
+        doubted = Doubt.LAUNCH if is_limited else Doubt.LAUNCH | Doubt.BOUNDS
+        return found + [note for note in kernel.notes if doubted & doubts_of(note)]
+
+    @cached_attribute
+    def _instructions(self) -> list[str]:
+        """What the caller must do besides launching. No option settles these."""
+        kernel, found = self.kernel, []
         x, y, z = kernel.cluster or (1, 1, 1)
         if x * y * z > _PORTABLE_CLUSTER_BLOCKS:
             found.append(
@@ -117,8 +160,14 @@ class Plan:
         """
         if len(n) == 1 or self.kernel.required_threads is not None:
             return ()
-        by_block = self.traits.block_only_axes if self.traits else ""
         axes = range(len(n))
+        if self.options.per_block:
+            # The block's shape has nothing to do with n's, and must be one that the code reads.
+            if self.traits:
+                return tuple([a for a in axes[1:] if AXES[a] not in self.traits.thread_axes])
+            elements = fit_dimensions(self.options.per_block, len(n), "per_block")
+            return tuple([axis for axis in axes[1:] if elements[axis] == 1])
+        by_block = self.traits.block_only_axes if self.traits else ""
         deep = [axis for axis in axes if AXES[axis] not in by_block] or [0]
         deep = [axis for axis in deep if axis == 0 or n[axis] != 1] or deep
         return tuple([axis for axis in axes if axis not in deep])
@@ -127,7 +176,7 @@ class Plan:
         key = (dimensions, flat_axes) if flat_axes else dimensions
         if key not in self._stages:
             legality = Legality(self.kernel, self.device, self.options, dimensions, flat_axes)
-            self._stages[key] = legality, Ranker(legality, self.traits)
+            self._stages[key] = legality, Ranker(legality, self._traits_given(self.scalars))
         return self._stages[key]
 
     def _launch(self, block: Block, grid: Extents, n: Any) -> Launch[Any]:

@@ -12,7 +12,6 @@ from launchcfg.sizing.workload import Effort, Workload
 # With no occupancy model, a GPU's unit is taken to be like most: this many threads, four ways.
 _ASSUMED_RESIDENT_THREADS = 1024
 _ASSUMED_SIMDS = 4
-_TILED_ELEMENTS = 1024
 
 
 class Profile(NamedTuple):
@@ -67,7 +66,7 @@ def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) ->
         busy_waves=min(waves, math.prod(map(divide_up, busy, wave))),
         elements=math.prod(busy) * math.prod(block.elements) / threads,
         doublings=math.log2(waves),
-        each_pass=workload.element.plus(workload.tile, _TILED_ELEMENTS / threads),
+        each_pass=workload.element.plus(workload.tile.plus(workload.row), 1 / threads),
         once=once,
         traffic=footprint(workload.accesses, busy, wave, spans),
         atomics=workload.block_atomics + waves * workload.wave_atomics,

@@ -51,7 +51,7 @@ class Ranker:
         if traits is None or traits.dimensions < min(legality.dimensions, 2):
             self.workload = typical_workload(legality, typical_kernel())
         else:
-            self.workload = workload_of(traits)
+            self.workload = workload_of(traits, has_rows=bool(legality.options.per_block))
         options = legality.options
         # Code that never reads the grid's size may not loop over it, whatever the caller says.
         self._may_thin = options.grid_stride and (traits is None or traits.reads_grid_size)
@@ -126,10 +126,10 @@ class Ranker:
 
     def inside(self, block: Block, n: Extents) -> Extents:
         """How much of the block lies within n on each axis; 0 where n goes on past the block."""
-        if len(n) == 1:
-            return (0,)
-        needed = map(divide_up, _octave_tops(n), self._legality.per_thread)
-        return tuple([0 if a > b else a for a, b in zip(needed, block.shape, strict=True)])
+        if len(n) == 1 or self._legality.options.per_block:
+            return (0,) * len(n)
+        axes = zip(_octave_tops(n), block.shape, block.elements, strict=True)
+        return tuple([0 if top > most else divide_up(top * side, most) for top, side, most in axes])
 
     def _entries_of(self, block: Block, n: Extents) -> list[Entry]:
         key = block.shape, self.inside(block, n)
@@ -168,10 +168,14 @@ class Ranker:
             blocks = [
                 block for block in blocks if is_power_of_two(block.occupancy.threads)
             ] or blocks
-        if len(n) > 1:
+        if len(n) > 1 and not self._legality.options.per_block:
             # A block twice as wide as n is only padding, if a whole wave can be had without.
             top = _octave_tops(n)
-            blocks = [block for block in blocks if all(map(le, block.shape, top))] or blocks
+            blocks = [
+                block
+                for block in blocks
+                if all(map(le, map(min, block.shape, block.elements), top))
+            ] or blocks
         return blocks
 
     def _all_entries(self, blocks: list[Block], n: Extents) -> list[Entry]:

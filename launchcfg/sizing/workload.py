@@ -1,20 +1,14 @@
 """What a kernel asks of a device, sorted by how often it is asked: per element, thread or block.
 
-Only counts are made here. `timing.py` turns them into time.
+Only counts are made here. `cost_model.py` turns them into time.
 """
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from launchcfg.traits.description import Access, Loop, Traits, Work
+from launchcfg.sizing.loop_counts import Place, loop_counts
+from launchcfg.traits.description import Access, Traits, Work
 
-# Machine code does not say how often a loop runs on an argument or on data, so these are assumed.
-_LOOP_TRIPS = 32
-_LEAST_UNROLLED_TRIPS = 3
-_REMAINDER_TRIPS = 0.5
-_TABLE_ENTRIES = 256
-_HALO_TRIPS = 1.5
-_WAVE_REDUCTION_TRIPS = 5
 # Walks over sparse rows differ less in length than iterations that run until they converge.
 _UNEVEN_IF_LOADING = 0.3
 # Scheduler cycles that one wave's instruction takes in a narrower pipe. An SM has 128 FP32 lanes,
@@ -27,8 +21,6 @@ _LOADS_IN_FLIGHT = 16
 _ATOMICS_A_REQUEST = 32
 # A flush spreads over many addresses, so a wave's share is one request, and requests overlap.
 _FLUSHED_AT_ONCE = 80
-# Nested constant loops can multiply up to anything, and past this no ranking changes.
-_MOST_RUNS = 1e6
 
 
 class Effort(NamedTuple):
@@ -55,6 +47,8 @@ class Workload(NamedTuple):
     """Once a block, shared out among its threads: filling or flushing a table."""
     tile: Effort = Effort()
     """Like `table`, but the threads then wait for each other at every tile."""
+    row: Effort = Effort()
+    """Like `table`, but on the block's own data, and for each pass: a row under `per_block`."""
     block_atomics: float = 0
     """Atomics on an address that all blocks share, for each block."""
     wave_atomics: float = 0
@@ -65,17 +59,13 @@ class Workload(NamedTuple):
     """Global memory instructions, each with its runs per element."""
 
 
-def workload_of(traits: Traits) -> Workload:
+def workload_of(traits: Traits, *, has_rows: bool = False) -> Workload:
     loops = traits.loops
     strides = traits.has_grid_stride_loop
-    # Where each loop's work goes, and how often its body runs there.
-    places: dict[int | None, tuple[str, float]] = {None: ("thread" if strides else "element", 1)}
-    for inner, loop in enumerate(loops):
-        place, runs = _place(traits, inner, *places[loop.parent])
-        places[inner] = place, min(runs, _MOST_RUNS)
-    efforts = dict.fromkeys(("element", "thread", "step", "table", "tile"), Effort())
+    places = loop_counts(traits, has_rows)
+    efforts = dict.fromkeys(get_args(Place), Effort())
     block_atomics = wave_atomics = uneven_slots = 0.0
-    for index, (place, runs) in places.items():
+    for index, (place, runs, _) in places.items():
         work = traits.outside_loops if index is None else loops[index].body
         effort = _effort(work, traits.load_depth)
         efforts[place] = efforts[place].plus(effort, runs)
@@ -85,9 +75,9 @@ def workload_of(traits: Traits) -> Workload:
         wave_atomics += work.wave_atomics
     accesses: dict[Access, float] = defaultdict(float)
     for access in traits.accesses:
-        place, runs = places[access.loop]
+        place, runs, _ = places[access.loop]
         if place == "element" and runs:
-            accesses[access._replace(loop=None)] += runs
+            accesses[Access(*access[:4], None, access.moves_with_block)] += runs
     if strides:
         # Every thread adding its own total is, to the memory system, a burst from each wave.
         wave_atomics += traits.outside_loops.thread_atomics * _ATOMICS_A_REQUEST
@@ -98,58 +88,6 @@ def workload_of(traits: Traits) -> Workload:
         uneven=min(1, uneven_slots / max(efforts["element"].slots, 1)),
         accesses=tuple(accesses.items()),
     )
-
-
-def _place(traits: Traits, index: int, outer_place: str, outer_runs: float) -> tuple[str, float]:
-    loop = traits.loops[index]
-    alike = [each for each in traits.loops if (each.kind, each.parent) == (loop.kind, loop.parent)]
-    share = _unrolling_share(loop, alike)
-    if loop.kind == "grid_stride":
-        return "element", share
-    if loop.kind == "block_stride" and outer_place != "table":
-        within = {index, *(k for k, each in enumerate(traits.loops) if each.parent == index)}
-        if any(each.loop in within and each.moves_with_block for each in traits.accesses):
-            # Not a table but the block's own tile, with a halo that takes one more short trip.
-            return outer_place, outer_runs * _HALO_TRIPS * share
-        entries = loop.bound if loop.bound and loop.bound > 1 else _TABLE_ENTRIES
-        return "table", outer_runs * entries * _table_share(loop)
-    if loop.kind == "block_steps":
-        inner = [each.body for each in traits.loops if each.parent == index]
-        has_barrier = any(each.barriers for each in (loop.body, *inner))
-        if has_barrier and not any(each.global_loads for each in (loop.body, *inner)):
-            return "step", outer_runs
-        if has_barrier:
-            return "tile", outer_runs
-        if outer_place == "tile":
-            return "element", _LOOP_TRIPS * _LOOP_TRIPS * share
-        return outer_place, outer_runs
-    if loop.trips:
-        return outer_place, outer_runs * loop.trips
-    if loop.body.shuffles and not loop.body.global_loads:
-        return outer_place, outer_runs * _WAVE_REDUCTION_TRIPS
-    if outer_place == "step" or (loop.parent is not None and outer_runs > _LEAST_UNROLLED_TRIPS):
-        return outer_place, outer_runs * _LEAST_UNROLLED_TRIPS
-    trips = max(_LOOP_TRIPS * share, _LEAST_UNROLLED_TRIPS) if share else _REMAINDER_TRIPS
-    return outer_place, outer_runs * trips
-
-
-def _unrolling_share(loop: Loop, alike: list[Loop]) -> float:
-    """Its trips for each trip of the source's loop, which unrolling splits into several loops.
-
-    The longest of them does nearly all the work, and the shortest is one trip of the source.
-    """
-    bodies = sorted(each.body for each in alike)
-    if loop.body != bodies[-1]:
-        return 0
-    shortest, longest = (each.global_loads + each.global_stores for each in (bodies[0], loop.body))
-    if 0 < shortest < longest:
-        return shortest / longest
-    return bodies[0].instructions / loop.body.instructions
-
-
-def _table_share(loop: Loop) -> float:
-    """An unrolled trip handles several entries, each with one access to shared memory."""
-    return 1 / max(loop.body.shared_accesses, 1)
 
 
 def _effort(work: Work, load_depth: int) -> Effort:

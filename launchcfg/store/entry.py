@@ -58,5 +58,7 @@ def _is_sound(entry: Entry) -> bool:
         and all(isinstance(text, str) for text in (entry.key, entry.device, entry.measured_at))
         and isinstance(entry.kernel, str | None)
         and isinstance(entry.options, dict)
+        and isinstance(scalars := entry.options.get("scalars", {}), dict)
+        and all(type(value) is int for value in scalars.values())
         and 0 < float(entry.median_us + 0) < math.inf
     )

@@ -21,6 +21,8 @@ KEY_DIGITS = 24
 _SHARED_SAMPLES = (32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n\0]+)[">]', re.MULTILINE)
+# `scalars` are compared apart, since a result serves nearby values too.
+_NO_PART_OF_A_KEY = ("threads_came_as_tuple", "scalars", "strict")
 _MAX_HEADERS = 1000
 
 
@@ -49,7 +51,7 @@ def stated_options(options: Options, dimensions: int | None) -> dict[str, Any]:
     stated = {
         each.name: getattr(options, each.name)
         for each in dataclasses.fields(options)
-        if getattr(options, each.name) != each.default and each.name != "threads_came_as_tuple"
+        if getattr(options, each.name) != each.default and each.name not in _NO_PART_OF_A_KEY
     }
     if callable(options.shared):
         stated["shared"] = {threads: _shared_at(options, threads) for threads in _SHARED_SAMPLES}

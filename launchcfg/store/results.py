@@ -13,6 +13,7 @@ from launchcfg.model.launch import Launch
 from launchcfg.residency.calculator import wave_size_of
 from launchcfg.sizing.options import Options
 from launchcfg.sizing.plan import Plan
+from launchcfg.sizing.scalars import position_of
 from launchcfg.store.entry import Entry
 from launchcfg.store.folder import file_name, read_entries, store_path, write_entry
 from launchcfg.store.identity import stated_options, subject_key
@@ -38,11 +39,14 @@ def remember(
     sizes = extents(n, "n")
     if key is None or 0 in sizes or not 0 < median_us < math.inf:
         return False
+    stated = stated_options(options, len(sizes))
+    if options.scalars and kernel.parameters is not None:
+        stated["scalars"] = {str(position_of(kernel, key)): value for key, value in options.scalars}
     entry = Entry(
         key=key,
         kernel=kernel.name,
         device=device.name,
-        options=stated_options(options, len(sizes)),
+        options=stated,
         n=sizes,
         threads=extents(launch.threads, "threads"),
         blocks=extents(launch.blocks, "blocks"),
@@ -79,9 +83,15 @@ class StoredResults:
         sizes = extents(n, "n")
         if len(sizes) not in self._matching:
             forms = [stated_options(self._plan.options, each) for each in (len(sizes), None)]
-            self._matching[len(sizes)] = [each for each in self._entries if each.options in forms]
+            self._matching[len(sizes)] = [
+                entry
+                for entry in self._entries
+                if {key: each for key, each in entry.options.items() if key != "scalars"} in forms
+                and self._scalars_apart(entry) <= NEARBY_FACTOR
+            ]
         nearby = [entry for entry in self._matching[len(sizes)] if _is_nearby(entry.n, sizes)]
-        for entry in sorted(nearby, key=lambda each: (_distance(each.n, sizes), each.n)):
+        nearby.sort(key=lambda each: (self._scalars_apart(each), _distance(each.n, sizes), each.n))
+        for entry in nearby:
             try:
                 launch = launch_like(self._plan, entry.threads, entry.blocks, entry.n, n)
             except NoLegalLaunchError:
@@ -89,6 +99,15 @@ class StoredResults:
             if self._is_offered(launch, n):
                 return launch, entry
         return None
+
+    def _scalars_apart(self, entry: Entry) -> float:
+        """The largest factor between a value that was measured and the one given now."""
+        stored = entry.options.get("scalars", {})
+        given = {key: value or 1 for key, value in self._plan.scalars if str(key) in stored}
+        measured = self._plan.rounder.rounded((key, stored[str(key)]) for key in given)
+        pairs = [(value or 1, given[key]) for key, value in measured]
+        # A result that names none of them serves any, but after one that is known to be near.
+        return max((max(pair) / min(pair) for pair in pairs), default=NEARBY_FACTOR)
 
     def _is_offered(self, launch: Launch[Any], n: Any) -> bool:
         """A block is whole waves unless the limits or options leave it otherwise at this n."""
@@ -107,15 +126,14 @@ def launch_like(plan: Plan, threads: Any, blocks: Any, measured_n: Any, n: Any) 
     sizes = extents(measured_n, "n")
     axes = zip(
         sizes,
-        extents(threads, "threads"),
-        plan.options.per_thread_along(len(sizes)),
+        plan.options.elements_of(extents(threads, "threads")),
         extents(blocks, "blocks"),
         extents(launch.blocks, "blocks"),
         strict=True,
     )
     grid = tuple(
-        min(count, most) if count < divide_up(extent, block * each) else most
-        for extent, block, each, count, most in axes
+        min(count, most) if count < divide_up(extent, each) else most
+        for extent, each, count, most in axes
     )
     return plan.launch_at(threads, n, grid)
 

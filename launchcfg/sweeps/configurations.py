@@ -115,8 +115,7 @@ def _ruled_out(plan: Plan, n: Any, launches: list[Launch[Any]]) -> Iterator[Conf
         try:
             plan.launch_at(shape, n)
         except NoLegalLaunchError as error:
-            axes = zip(sizes, shape, plan.options.per_thread_along(len(sizes)), strict=True)
-            grid = tuple(divide_up(extent, threads * each) for extent, threads, each in axes)
+            grid = tuple(map(divide_up, sizes, plan.options.elements_of(shape)))
             pair: tuple[Any, Any] = (shape, grid) if isinstance(n, tuple) else (shape[0], grid[0])
             yield Configuration(Launch(*pair, 0, False, plan.device), plan.kernel, str(error))
 

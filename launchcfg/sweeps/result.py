@@ -62,7 +62,8 @@ class Roofline:
 class Settings:
     """What the sweep was asked. A `shared` function shows in each launch's `shared_bytes`."""
 
-    per_thread: tuple[int, ...] = (1,)
+    per_thread: tuple[int | float, ...] = (1,)
+    per_block: tuple[int, ...] | None = None
     threads: tuple[int | tuple[int, ...], ...] | None = None
     max_threads: int | None = None
     power_of_two: bool | None = None

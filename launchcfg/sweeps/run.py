@@ -51,6 +51,8 @@ class SweepRun:
         else:
             kernel = builds.only()
         self.plan = plan_for(kernel, device, options)
+        if not macros:
+            self.plan.warnings(n)  # Under `strict`, refuse before anything is launched.
         self._configurations, self._classic = configurations_for(
             self.plan, n, with_classic=worker.is_isolated and not macros
         )

@@ -1,7 +1,8 @@
 """From a decoded program to its traits."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from math import inf, isfinite, log2, nan
 from typing import Literal
 
 from launchcfg.traits import values
@@ -9,17 +10,20 @@ from launchcfg.traits.control_flow import Graph, graph_of
 from launchcfg.traits.dataflow import Flow, Touch
 from launchcfg.traits.description import Access, Loop, LoopKind, Traits, Work
 from launchcfg.traits.program import Op, Program, UnreadableCodeError
-from launchcfg.traits.values import UNKNOWN, Value
+from launchcfg.traits.values import Value
 
 # A compare-and-swap retry, or a walk over a wave's lanes that merges their atomics, is this short.
 _MAX_ATOMIC_LOOP_INSTRUCTIONS = 24
+
+_ASSUMED_CHANNELS = 2
+# A counter whose steps grow or shrink by this much is doubled or halved, rounding aside.
+_DOUBLING = 1.8
 
 _COUNTED = {
     Op.SHARED_ACCESS: "shared_accesses",
     Op.LOCAL_ACCESS: "local_accesses",
     Op.TRANSCENDENTAL: "transcendentals",
     Op.DOUBLE: "doubles",
-    Op.MATRIX: "matrix_operations",
     Op.SHUFFLE: "shuffles",
     Op.BARRIER: "barriers",
     Op.SHARED_ATOMIC: "shared_atomics",
@@ -36,22 +40,28 @@ _ATOMICS = {
 }
 
 
-def analyse(program: Program) -> Traits:
+def analyse(program: Program, arguments: Mapping[int, int] | None = None) -> Traits:
+    """`arguments` has the words of the kernel's arguments that are known, by their offsets."""
     if not any(each.op is Op.END for each in program.instructions):
         raise UnreadableCodeError
     graph = graph_of(program.instructions)
-    flow = Flow(program, graph)
-    loops, innermost = _find_loops(graph, flow)
+    flow = Flow(program, graph, arguments or {})
+    loops, innermost, counting = _find_loops(graph, flow)
     counts: dict[int | None, Counter[str]] = {k: Counter() for k in (None, *range(len(loops)))}
     accesses = []
+    striding = 0
     for run, touches in sorted(flow.touches.items()):
         loop = innermost.get(run)
         ops = Counter(each.op for each in graph.runs[run])
         counts[loop]["instructions"] += ops.total() - ops[Op.NOTHING]
         counts[loop].update({name: ops[op] for op, name in _COUNTED.items() if op in ops})
         shared_out = loop is not None and loops[loop].kind == "block_stride"
-        for touch in touches:
-            accesses.append(_access(touch, loop))
+        steps = _steps(touches, flow.next_touches.get(run))
+        outer_steps = _steps(touches, flow.outer_touches.get(run))
+        for touch, step, outer_step in zip(touches, steps, outer_steps, strict=True):
+            accesses.append(_access(touch, loop, step, outer_step))
+            if max(touch.address[1:4]) >= values.FAR:
+                striding |= touch.address.sources
             _count(accesses[-1], values.FEW_IN_BLOCK if shared_out else touch.who, counts[loop])
     read = flow.sources_read
     return Traits(
@@ -64,6 +74,8 @@ def analyse(program: Program) -> Traits:
         loops=tuple(loop._replace(body=Work(**counts[k])) for k, loop in enumerate(loops)),
         accesses=tuple(accesses),
         load_depth=values.load_depth(read),
+        loop_arguments=values.argument_offsets(counting),
+        stride_arguments=values.argument_offsets(striding),
     )
 
 
@@ -71,12 +83,40 @@ def _axes(sources: int, bits: Iterable[int]) -> str:
     return "".join(axis for axis, bit in zip("xyz", bits, strict=True) if sources & bit)
 
 
-def _access(touch: Touch, loop: int | None) -> Access:
-    sources, x, y, z, _ = touch.address
-    kind = _ACCESS_KINDS[touch.instruction.op]
+def _steps(touches: list[Touch], later: list[Touch] | None) -> list[float]:
+    """How far each address has moved by a later trip."""
+    amounts = {each.instruction.address: each.address.amount for each in later or ()}
+    steps = (abs(amounts.get(at.address, nan) - address.amount) for at, address, _ in touches)
+    return [step if isfinite(step) else 0 for step in steps]
+
+
+def _access(touch: Touch, loop: int | None, step: float, outer_step: float) -> Access:
+    sources = touch.address.sources
     gathered = bool(sources & values.GATHERED)
-    moves = gathered or bool(sources & values.BLOCK_INDEX)
-    return Access(kind, touch.instruction.size_bytes, (x, y, z), gathered, loop, moves)
+    return Access(
+        kind=_ACCESS_KINDS[touch.instruction.op],
+        size_bytes=touch.instruction.size_bytes,
+        stride_bytes=_strides(touch),
+        gathered=gathered,
+        loop=loop,
+        moves_with_block=gathered or bool(sources & values.BLOCK_INDEX),
+        step_bytes=step,
+        outer_step_bytes=outer_step,
+        arguments=values.argument_offsets(sources),
+    )
+
+
+def _strides(touch: Touch) -> tuple[float, float, float]:
+    steps = touch.address[1:4]
+    moving = [step for step in steps if step]
+    x, y, z = (step if step < values.FAR else inf for step in steps)
+    if len(moving) < 2 or not values.FAR <= min(moving) < inf:
+        return x, y, z
+    # In `in[(y * w + x) * channels]` every stride is unknown, but an array is contiguous along
+    # some axis. Take the one with the fewest unknown factors, and x before the others.
+    near = _ASSUMED_CHANNELS * touch.instruction.size_bytes
+    axis = steps.index(min(moving))
+    return near if axis == 0 else x, near if axis == 1 else y, near if axis == 2 else z
 
 
 def _count(access: Access, who: int, counts: Counter[str]) -> None:
@@ -85,13 +125,16 @@ def _count(access: Access, who: int, counts: Counter[str]) -> None:
         counts[_ATOMICS[who]] += 1
     else:
         counts[f"global_{access.kind}s"] += 1
-        counts[f"global_{access.kind}_bytes"] += access.size_bytes
 
 
-def _find_loops(graph: Graph, flow: Flow) -> tuple[list[Loop], dict[int, int]]:
-    """The real loops, with empty bodies, and for each run the innermost of them around it."""
+def _find_loops(graph: Graph, flow: Flow) -> tuple[list[Loop], dict[int, int], int]:
+    """The real loops, with empty bodies; for each run the innermost of them around it; and the
+    sources of the conditions that end them."""
     loops: list[Loop] = []
     innermost: dict[int, int] = {}
+    counting = 0
+    steps: dict[int | None, float] = {}
+    """Of the latest loop within each loop."""
     for first, body in graph.loops.items():
         exits = [
             run
@@ -108,10 +151,18 @@ def _find_loops(graph: Graph, flow: Flow) -> tuple[list[Loop], dict[int, int]]:
             continue
         loads = any(each.op is Op.GLOBAL_LOAD for run in body for each in graph.runs[run])
         kind = _kind(condition.sources, loads)
-        trips = _trips(graph, flow, first, condition) if kind == "counted" else None
-        loops.append(Loop(kind, Work(), innermost.get(first), trips, condition.constant))
+        parent = innermost.get(first)
+        step, trips = _trips(condition, *flow.next_conditions.get(closing[-1], [condition] * 2))
+        if kind in ("data", "grid_stride") or condition.sources & values.LOADED:
+            trips = None
+        else:
+            counting |= condition.sources
+        is_remainder = bool(condition.sources & values.LEFT_OVER) and step < steps.get(parent, 0)
+        steps[parent] = step
+        is_assumed = bool(condition.sources & values.ASSUMED)
+        loops.append(Loop(kind, Work(), parent, trips, is_assumed, is_remainder))
         innermost.update(dict.fromkeys(body, len(loops) - 1))
-    return loops, innermost
+    return loops, innermost, counting
 
 
 def _kind(sources: int, loads_memory: bool) -> LoopKind:
@@ -121,24 +172,23 @@ def _kind(sources: int, loads_memory: bool) -> LoopKind:
     if sources & (values.GATHERED | values.LANE):
         return by_index
     if sources & values.THREAD_INDEX:
-        steps_by_block = sources & values.BLOCK_SIZE and not sources & values.BLOCK_INDEX
+        steps_by_block = sources & values.BLOCK_SIZE and not sources & values.GLOBAL_INDEX
         return "block_stride" if steps_by_block else by_index
     if sources & values.LOADED:
         return "data"
     return "block_steps" if sources & values.BLOCK_SIZE else "counted"
 
 
-def _trips(graph: Graph, flow: Flow, first: int, condition: Value) -> int | None:
-    """Look for `counter += step` and a comparison of that counter with the loop's bound."""
-    if condition.constant is None:
-        return None
-    code = [each for run in graph.loops[first] for each in graph.runs[run]]
-    compared = {operand for each in code if each.op is Op.COMPARE for operand in each.reads[:2]}
-    for each in code:
-        counter = each.writes[0] if each.op is Op.ADD and each.writes else None
-        if counter is not None and counter in compared and counter in each.reads:
-            step = sum(term.constant or 0 for term in each.reads if isinstance(term, Value))
-            start = flow.before_loop.get(first, {}).get(counter, UNKNOWN).constant
-            if step and start is not None and (condition.constant - start) * step > 0:
-                return -((start - condition.constant) // step)
-    return None
+def _trips(first: Value, second: Value, third: Value) -> tuple[float, float | None]:
+    """A loop's step and its trips, from the condition that ends it on its first three trips."""
+    step = abs(second.amount - first.amount)
+    distance = 2 * first.amount - second.amount
+    if not (0 < step < inf and isfinite(distance / step)):
+        return 0, None
+    growth = (third.amount - second.amount) / (second.amount - first.amount)
+    if growth > _DOUBLING or 0 < growth < 1 / _DOUBLING:
+        return step, log2(first.amount + 1) + 1
+    if distance > 0:
+        return step, distance / step
+    # Either the arguments end it at once, or its bound is in constant memory.
+    return step, 1 if values.argument_offsets(first.sources) else None

@@ -1,9 +1,10 @@
 """Follows indices, sizes and loaded data through a program's registers.
 
-It is an estimate and no proof: a loop is followed at most twice, not to a fixed point.
+It is an estimate and no proof: a loop is followed at most twice, not to a fixed point. Two more
+trips through its own code then show how far its counter and its addresses move.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from launchcfg.traits import values
@@ -46,28 +47,38 @@ class Touch(NamedTuple):
 class Flow:
     """What the dataflow found, by run. A run on a slow path has no entry."""
 
-    def __init__(self, program: Program, graph: Graph) -> None:
+    def __init__(self, program: Program, graph: Graph, arguments: Mapping[int, int]) -> None:
+        """`arguments` has the words that are known, by their offsets."""
         self.touches: dict[int, list[Touch]] = {}
         self.conditions: dict[int, Value] = {}
         """What decides the branch that ends a run."""
-        self.before_loop: dict[int, Registers] = {}
+        self.next_touches: dict[int, list[Touch]] = {}
+        """The accesses on the second trip of the innermost loop around the run."""
+        self.outer_touches: dict[int, list[Touch]] = {}
+        """And on the second trip of the loop around that one."""
+        self.next_conditions: dict[int, list[Value]] = {}
+        """The conditions on the second and third trips of the innermost loop."""
         self.sources_read = program.declared_sources
         self._program = program
         self._graph = graph
+        self._given = {
+            values.argument(offset): values.given_argument(offset, word)
+            for offset, word in arguments.items()
+        }
         self._carried: dict[int, Registers] = {}
-        self._loop_exits = {
-            run
-            for body in graph.loops.values()
-            for run in body
-            if not body.issuperset(graph.successors[run])
-        }
-        self._written = {
-            run: {register for each in graph.runs[run] for register in each.writes}
-            for run in set().union(*graph.loops.values())
-        }
+        self._loop_exits: dict[int, dict[int, int]] = {}
+        """For a run that may leave a loop: each run that it leaves to, and that loop."""
+        self._written: dict[int, set[int]] = {}
+        for first, body in graph.loops.items():
+            code = (each for run in body for each in graph.runs[run])
+            self._written[first] = {register for each in code for register in each.writes}
+            for run in body:
+                for following in set(graph.successors[run]) - body:
+                    self._loop_exits.setdefault(run, {})[following] = first
         self._follow()
         if graph.loops and len(program.instructions) <= _MAX_INSTRUCTIONS_FOR_TWO_PASSES:
             self._follow()
+        self._follow_next_trips()
 
     def _follow(self) -> None:
         # With its registers, a run gets the (run, successor, who) of each selective branch that
@@ -82,8 +93,12 @@ class Flow:
             registers, taken = waiting.pop(run)
             if run in self._graph.loops:
                 self._enter_loop(run, registers)
-            condition = self._execute(run, registers, {who for _, _, who in taken})
-            who = 0 if run in self._loop_exits else values.who_passes(condition.sources)
+            verdicts = {who for _, _, who in taken}
+            self.touches[run], condition = self._execute(run, registers, verdicts)
+            if self._graph.runs[run][-1].op >= Op.BRANCH:
+                self.conditions[run] = condition
+            exits = self._loop_exits.get(run, {})
+            who = 0 if exits else values.who_passes(condition.sources)
             successors = self._graph.successors[run]
             if condition.sources & values.HUGE_ANGLE:
                 successors = successors[:1]
@@ -91,31 +106,61 @@ class Flow:
                 now_taken = taken | {(run, following, who)} if who else taken
                 if following in done:
                     self._carried[following] = registers
-                elif following in waiting:
+                    continue
+                mine = self._left(exits[following], registers) if following in exits else registers
+                if following in waiting:
                     theirs, also_taken = waiting[following]
-                    _merge(theirs, registers)
+                    _merge(theirs, mine)
                     waiting[following] = (theirs, also_taken & now_taken)
                 else:
-                    waiting[following] = (dict(registers), now_taken)
+                    waiting[following] = (dict(mine), now_taken)
+
+    def _follow_next_trips(self) -> None:
+        around: dict[int, list[int]] = {}
+        for first, body in self._graph.loops.items():
+            if first in self._carried:
+                for run in body & self.touches.keys():
+                    around[run] = [first, *around.get(run, ())[:1]]
+        states = {first: dict(registers) for first, registers in self._carried.items()}
+        order = [run for run in self._graph.order if run in around]
+        for run in order:
+            inner, *outer = around[run]
+            self.next_touches[run], condition = self._execute(run, states[inner], set())
+            self.next_conditions[run] = [condition]
+            if outer:
+                self.outer_touches[run], _ = self._execute(run, states[outer[0]], set())
+        for run in order:
+            self.next_conditions[run].append(self._execute(run, states[around[run][0]], set())[1])
 
     def _enter_loop(self, first: int, registers: Registers) -> None:
-        self.before_loop[first] = dict(registers)
         carried = self._carried.get(first, {})
-        for register in set().union(*(self._written[run] for run in self._graph.loops[first])):
-            both = (registers.get(register, UNKNOWN), carried.get(register, UNKNOWN))
-            registers[register] = mixed(both)
+        for register in self._written[first]:
+            start = registers.get(register, UNKNOWN)
+            sources, x, y, z, _, _ = mixed((start, carried.get(register, UNKNOWN)))
+            registers[register] = Value(sources, x, y, z, None, start.amount)
 
-    def _execute(self, run: int, registers: Registers, branch_verdicts: set[int]) -> Value:
-        """Update the registers, and give the condition of the run's last instruction."""
-        touches = self.touches[run] = []
-        known = registers.get
+    def _left(self, first: int, registers: Registers) -> Registers:
+        """The registers after a loop."""
+        after = dict(registers)
+        for register in self._written[first] & after.keys():
+            value = after[register]
+            if value.constant is None:
+                after[register] = Value(value.sources | values.LEFT_OVER, *value[1:])
+        return after
+
+    def _execute(
+        self, run: int, registers: Registers, branch_verdicts: set[int]
+    ) -> tuple[list[Touch], Value]:
+        """Update the registers, and give the run's accesses and the condition that ends it."""
+        touches: list[Touch] = []
+        known, given = registers.get, self._given
         for instruction in self._graph.runs[run]:
             _, op, writes, reads, guard, _, _ = instruction
             operands = [known(each, UNKNOWN) if isinstance(each, int) else each for each in reads]
+            if given:
+                operands = [given.get(each, each) for each in operands]
             if op >= Op.BRANCH:
-                condition = operands[0] if len(operands) == 1 else mixed(operands)
-                self.conditions[run] = condition
-                return condition
+                return touches, operands[0] if len(operands) == 1 else mixed(operands)
             if op is Op.MOVE:
                 _move(instruction, operands, registers)
                 continue
@@ -138,7 +183,7 @@ class Flow:
             self.sources_read |= result.sources
             for register in writes:
                 registers[register] = result
-        return UNKNOWN
+        return touches, UNKNOWN
 
     def _load_sizes(self, load: Instruction, address: Value, registers: Registers) -> bool:
         """Carry out a load from AMD's arguments or dispatch packet, if that is what it is."""
@@ -155,7 +200,7 @@ class Flow:
             else:
                 offset = address.constant + 4 * word - start
                 sources = sum(source for span, source in fields if offset in span)
-            registers[register] = Value(sources)
+            registers[register] = Value(sources, amount=sources == values.BLOCK_SIZE)
             if not sources and address.constant is not None and fields is _HIDDEN_SIZES:
                 registers[register] = values.argument(address.constant + 4 * word)
             # A wide load may cover sizes that nothing uses. Err towards having read them.

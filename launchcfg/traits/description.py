@@ -15,9 +15,7 @@ class Work(NamedTuple):
 
     instructions: int = 0
     global_loads: int = 0
-    global_load_bytes: int = 0
     global_stores: int = 0
-    global_store_bytes: int = 0
     gathers: int = 0
     """Global loads, stores and atomics whose address comes from loaded data."""
     shared_accesses: int = 0
@@ -25,7 +23,6 @@ class Work(NamedTuple):
     """Loads and stores of scratch memory: spills and private arrays."""
     transcendentals: int = 0
     doubles: int = 0
-    matrix_operations: int = 0
     shuffles: int = 0
     barriers: int = 0
     shared_atomics: int = 0
@@ -56,10 +53,13 @@ class Loop(NamedTuple):
     """One trip, without the loops inside it."""
     parent: int | None = None
     """The index in `Traits.loops` of the loop around it."""
-    trips: int | None = None
-    """Where start, step and end are constants."""
-    bound: int | None = None
-    """The constant that its counter is compared with: a table's length, for `block_stride`."""
+    trips: float | None = None
+    """About how often it runs, where the code or the arguments say. For a loop that steps by the
+    block's size, that is in a block of one thread."""
+    is_assumed: bool = False
+    """Whether `trips` rests on an argument whose value was not given."""
+    is_remainder: bool = False
+    """Whether it only finishes what the loop before it left, which is unrolled further."""
 
 
 class Access(NamedTuple):
@@ -76,6 +76,12 @@ class Access(NamedTuple):
     """The index in `Traits.loops` of the innermost loop around it."""
     moves_with_block: bool = True
     """False if every block goes to the same place: a table, or a running total."""
+    step_bytes: float = 0
+    """How far the address moves from one trip of its loop to the next; 0 if that is unknown."""
+    outer_step_bytes: float = 0
+    """The same, for the loop around that one."""
+    arguments: frozenset[int] = frozenset()
+    """The offsets of the arguments that the address comes from, which tell arrays apart."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +101,10 @@ class Traits:
     accesses: tuple[Access, ...] = ()
     load_depth: int = 0
     """The longest chain of global loads that each need the one before: 2 for `a[index[i]]`."""
+    loop_arguments: frozenset[int] = frozenset()
+    """The offsets of the arguments that its loops' trips come from."""
+    stride_arguments: frozenset[int] = frozenset()
+    """The offsets of those that its unknown strides may come from."""
 
     @property
     def total(self) -> Work:
@@ -119,27 +129,3 @@ class Traits:
     @property
     def has_grid_stride_loop(self) -> bool:
         return any(loop.kind == "grid_stride" for loop in self.loops)
-
-    @property
-    def has_barrier_in_loop(self) -> bool:
-        return any(loop.body.barriers for loop in self.loops)
-
-    @property
-    def has_tile_loop(self) -> bool:
-        """Whether a loop both loads global memory and waits at a barrier, unlike a tree's loop."""
-        for index, loop in enumerate(self.loops):
-            if loop.body.barriers:
-                inner = (each for each in self.loops if each.parent == index)
-                if loop.body.global_loads or any(each.body.global_loads for each in inner):
-                    return True
-        return False
-
-    @property
-    def has_fixed_block_work(self) -> bool:
-        """Whether each block pays a price that does not grow with its size.
-
-        It fills or flushes a shared table, or does global atomics of its own.
-        """
-        return bool(self.total.block_atomics) or any(
-            loop.kind == "block_stride" and loop.body.shared_accesses for loop in self.loops
-        )

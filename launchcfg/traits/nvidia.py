@@ -66,7 +66,7 @@ _SPECIAL_REGISTERS = {
     **dict.fromkeys(range(0x38, 0x3D), Value(values.LANE)),  # The lane masks.
     0xFF: ZERO,
 }
-_SIZES = (Value(values.BLOCK_SIZE),) * 3 + (Value(values.GRID_SIZE),) * 3
+_SIZES = (Value(values.BLOCK_SIZE, amount=1),) * 3 + (Value(values.GRID_SIZE),) * 3
 
 
 def decode(code: bytes, architecture: int) -> Program:

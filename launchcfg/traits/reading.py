@@ -1,5 +1,7 @@
 """From a kernel to its traits."""
 
+from collections.abc import Mapping
+
 from launchcfg.binaries.machine_code import machine_code
 from launchcfg.model.errors import LaunchcfgError
 from launchcfg.model.kernel import Kernel
@@ -8,16 +10,29 @@ from launchcfg.traits.description import Traits
 from launchcfg.traits.program import Program, UnreadableCodeError
 
 
-def traits_of(kernel: Kernel) -> Traits | None:
+def traits_of(kernel: Kernel, scalars: Mapping[int, int] | None = None) -> Traits | None:
     """Read the kernel's machine code. None if it has none, or none that a decoder was tested on.
 
-    Nothing is cached here: a caller that asks often keeps the answer.
+    `scalars` has values of its parameters, by position. Nothing is cached here:
+    a caller that asks often keeps the answer.
     """
     try:
         program = program_of(kernel)
-        return None if program is None else analyse(program)
+        return None if program is None else analyse(program, _words(kernel, scalars or {}))
     except (UnreadableCodeError, LaunchcfgError):
         return None
+
+
+def _words(kernel: Kernel, scalars: Mapping[int, int]) -> dict[int, int]:
+    """By offset. A 64-bit value is all in its low word, since only its magnitude is followed."""
+    words = {}
+    for position, parameter in enumerate(kernel.parameters or ()):
+        offset = parameter.offset_bytes
+        if position in scalars and offset is not None and parameter.size_bytes in (4, 8):
+            words[offset] = scalars[position]
+            if parameter.size_bytes == 8:
+                words[offset + 4] = 0
+    return words
 
 
 def program_of(kernel: Kernel) -> Program | None:

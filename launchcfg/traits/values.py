@@ -25,12 +25,21 @@ ARGUMENTS_POINTER = 1 << 15
 DISPATCH_POINTER = 1 << 16
 PACKED_THREAD_INDEX = 1 << 17
 POINTERS = ARGUMENTS_POINTER | DISPATCH_POINTER
+ASSUMED = 1 << 18  # From an argument whose value was not given.
+GLOBAL_INDEX = 1 << 19  # From the block's index times its size.
+LEFT_OVER = 1 << 20  # As an earlier loop left it.
+_INDICES = THREAD_INDEX | BLOCK_INDEX | LANE
 # Above those, one more bit for each global load in the chain behind the value.
-_DEPTH_SHIFT = 18
+_DEPTH_SHIFT = 21
 _MAX_DEPTH_BITS = 0xFF
 # And above those, a bit for each of the first words of the kernel's arguments.
-_ARGUMENTS_SHIFT = 26
+_ARGUMENTS_SHIFT = 29
 _ARGUMENT_WORDS = 128
+
+ASSUMED_AMOUNT = 32.0
+"""What an argument is taken to be if its value was not given."""
+FAR = 1e30
+"""A step is multiplied by this for a factor that is unknown. Such steps can still be compared."""
 
 # Where `sinf` turns to its slow argument reduction, as float bits: CUDA's 105615, ROCm's 2^17.
 _HUGE_ANGLES = (0x47CE4780, 0x48000000)
@@ -42,10 +51,15 @@ _WAVE_MASKS = (-32, -64)
 class Value(NamedTuple):
     sources: int = 0
     x: float = 0
-    """How much it changes from a thread to the next along x; infinite if by a run-time amount."""
+    """How much it changes from a thread to the next along x; `FAR` or more if that is unknown."""
     y: float = 0
     z: float = 0
     constant: int | None = None
+    amount: float = 0
+    """Roughly what it is in the first of a grid of one-thread blocks, on a loop's first trip.
+
+    Indices and loaded values count as 0, and a subtraction may lose its sign.
+    """
 
 
 UNKNOWN = Value()
@@ -57,19 +71,40 @@ LANE_VALUE = Value(LANE, x=1)
 
 def constant(bits: int) -> Value:
     """A 32-bit word, read as signed."""
-    return Value(0, 0, 0, 0, ((bits + 0x80000000) & 0xFFFFFFFF) - 0x80000000)
+    number = ((bits + 0x80000000) & 0xFFFFFFFF) - 0x80000000
+    return Value(0, 0, 0, 0, number, number)
 
 
 def argument(offset_bytes: int) -> Value:
     """The word at this offset in the kernel's arguments."""
     word = offset_bytes // 4
-    return Value(1 << _ARGUMENTS_SHIFT + word) if 0 <= word < _ARGUMENT_WORDS else UNKNOWN
+    if not 0 <= word < _ARGUMENT_WORDS:
+        return UNKNOWN
+    return Value(ASSUMED | 1 << _ARGUMENTS_SHIFT + word, amount=ASSUMED_AMOUNT)
+
+
+def given_argument(offset_bytes: int, number: int) -> Value:
+    return Value(argument(offset_bytes).sources & ~ASSUMED, amount=float(number))
+
+
+def argument_offsets(sources: int) -> frozenset[int]:
+    """Of the words of the arguments that a value comes from."""
+    words = sources >> _ARGUMENTS_SHIFT
+    return frozenset(4 * word for word in range(words.bit_length()) if words >> word & 1)
 
 
 def mixed(operands: Sequence[Value]) -> Value:
-    """The result of an operation that is not modelled: it varies as its operands do."""
-    sources, x, y, z = 0, 0.0, 0.0, 0.0
+    """The result of an operation that is not modelled: it varies as its operands do.
+
+    Its amount is the largest, as in `n - n % 4`. An index goes first, as in `min(i + 3, n)`.
+    """
+    sources, x, y, z, amount = 0, 0.0, 0.0, 0.0, 0.0
     for each in operands:
+        if each.sources & _INDICES:
+            if not sources & _INDICES or abs(each.amount) > abs(amount):
+                amount = each.amount
+        elif not sources & _INDICES and abs(each.amount) > abs(amount):
+            amount = each.amount
         sources |= each.sources
         if each.x > x:
             x = each.x
@@ -77,7 +112,7 @@ def mixed(operands: Sequence[Value]) -> Value:
             y = each.y
         if each.z > z:
             z = each.z
-    return Value(sources, x, y, z, None)
+    return Value(sources, x, y, z, None, amount)
 
 
 def either(a: Value, b: Value) -> Value:
@@ -86,27 +121,33 @@ def either(a: Value, b: Value) -> Value:
 
 
 def added(operands: Sequence[Value]) -> Value:
-    total = 0
+    sources, x, y, z, _, _ = mixed(operands)
+    amount, is_constant = 0.0, True
     for each in operands:
-        if each.constant is None:
-            return mixed(operands)
-        total += each.constant
-    return Value(mixed(operands).sources, constant=constant(total).constant)
+        amount += each.amount
+        is_constant = is_constant and each.constant is not None
+    if is_constant:
+        return constant(sum(each.constant or 0 for each in operands))._replace(sources=sources)
+    return Value(sources, x, y, z, None, amount)
 
 
 def multiplied(a: Value, b: Value) -> Value:
-    if a.constant is not None:
+    if a.constant is not None or not (a.x or a.y or a.z or b.constant is not None):
         a, b = b, a
     if b.constant == 0:
         return ZERO
     if b.constant is not None:
         if a.constant is not None:
             return constant(a.constant * b.constant)
-        return _scaled(a, abs(b.constant))
+        return _scaled(a, b.constant)
+    sources, *steps = mixed((a, b))[:4]
+    if sources & BLOCK_INDEX and sources & BLOCK_SIZE:
+        sources |= GLOBAL_INDEX
+    is_given = b.sources >> _ARGUMENTS_SHIFT and not b.sources % (1 << _ARGUMENTS_SHIFT)
+    factor = abs(b.amount) if is_given else FAR * max(abs(b.amount), 1)
     # Most neighbours share a quotient such as `i / width`, and still do once it is scaled.
-    both = mixed((a, b))
-    x, y, z = (inf if step >= 1 else step for step in both[1:4])
-    return Value(both.sources, x, y, z)
+    x, y, z = (step * factor if step >= 1 and factor else step * (step < 1) for step in steps)
+    return Value(sources, x, y, z, None, a.amount * b.amount)
 
 
 def multiplied_and_added(a: Value, b: Value, addends: Sequence[Value]) -> Value:
@@ -118,7 +159,13 @@ def multiplied_and_added(a: Value, b: Value, addends: Sequence[Value]) -> Value:
 
 def quotient(operands: Sequence[Value]) -> Value:
     """The high word of a product, which is how compilers divide."""
-    return _scaled(mixed(operands), 2**-16)
+    a, b = operands[:2]
+    if b.constant is None:
+        # The larger is a divisor's reciprocal, which is not followed.
+        amount = min(abs(a.amount), abs(b.amount))
+    else:
+        amount = a.amount * (b.constant % 2**32) / 2**32
+    return _scaled(mixed(operands), 2**-16)._replace(amount=amount)
 
 
 def shifted_left(value: Value, by: Value) -> Value:
@@ -139,11 +186,15 @@ def masked(value: Value, mask: Value) -> Value:
     if value.sources & PACKED_THREAD_INDEX and 0 < (mask.constant or 0) < 1 << _PACKED_BITS:
         value = THREAD_VALUES[0]
     if mask.constant in _LANE_MASKS and value.x == 1:
-        return value._replace(sources=LANE)
+        return value._replace(sources=LANE, amount=0)
     if mask.constant in _WAVE_MASKS and value.x == 1 and not value.sources & BLOCK_INDEX:
         # A signed `thread % 32` is thread - (thread & -32).
         return value._replace(sources=value.sources | LANE)
-    return mixed((value, mask))
+    if mask.constant is None:
+        return mixed((value, mask))
+    # The remainder of an unrolled loop is about half the mask on average.
+    most = (mask.constant + 1) / 2 if mask.constant >= 0 else inf
+    return value._replace(constant=None, amount=min(abs(value.amount), most))
 
 
 def bit_field(value: Value, offset: Value) -> Value:
@@ -156,12 +207,17 @@ def bit_field(value: Value, offset: Value) -> Value:
 def compared(a: Value, b: Value, conditions: Sequence[Value]) -> Value:
     """The outcome of comparing `a` with `b`, combined with earlier outcomes.
 
-    Its `constant` is the constant side of the comparison, which is a loop's bound.
+    Its `constant` is the constant side of the comparison, which is a loop's bound. Its `amount`
+    is how far apart the two sides are. Where arguments may have lost a sign, it is the most that
+    they could be.
     """
     sources = (a.sources | b.sources) & ~VERDICTS
     bound = a.constant if b.constant is None else b.constant
     sources |= HUGE_ANGLE if bound in _HUGE_ANGLES else who_passes(sources)
-    return Value(sources | mixed(conditions).sources, constant=bound)
+    gap = abs(a.amount) + abs(b.amount) if sources >> _ARGUMENTS_SHIFT else abs(a.amount - b.amount)
+    # Of a 64-bit comparison, the low words come first, and they are the ones that move.
+    earlier = mixed(conditions)
+    return Value(sources | earlier.sources, constant=bound, amount=earlier.amount or gap)
 
 
 def who_passes(sources: int) -> int:
@@ -190,5 +246,6 @@ def load_depth(sources: int) -> int:
 
 def _scaled(value: Value, factor: float) -> Value:
     # Whole numbers would grow through a hash's multiplications until no float could hold them.
-    factor = float(factor)
-    return Value(value.sources, value.x * factor, value.y * factor, value.z * factor, None)
+    size = abs(float(factor))
+    sources, x, y, z, _, amount = value
+    return Value(sources, x * size, y * size, z * size, None, amount * float(factor))

@@ -8,6 +8,7 @@ import sys
 import warnings
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 import numpy
 import pytest
@@ -34,7 +35,10 @@ LOOKALIKES = {
     "n": [1, True, 1.0, (1,), (True,), [1], 4096, (64, 64), [64, 64], (64.0, 64), numpy.int64(7)],
     "device": [None, "h100", "H200", get_device("h100", units=2)],
     "shared": [0, False, 1, True, 50_000, lambda t: 200 * t, lambda t: True, lambda t: 1],
-    "per_thread": [1, True, 2, (2, 1), (1, 2), [True]],
+    "per_thread": [1, True, 2, (2, 1), (1, 2), [True], 0.5, Fraction(1, 2), 1.0],
+    "per_block": [None, 1, True, (1, 2), [2, 1]],
+    "scalars": [None, {}, {0: 1}, {0: 1.5}, {0: [1]}, {-1: 1}, [(0, 1)], 0],
+    "strict": [False, True, 1, "no"],
     "threads": [None, 1, True, (32, 8), [32, 8], [8, 32], [(32, 8)], numpy.array([64, 32])],
     "power_of_two": [None, False, True, 0],
     "exact": [False, True, 1, "yes"],

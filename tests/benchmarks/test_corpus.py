@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.corpus import recording, rules, scoring
 from benchmarks.corpus.kernels import SOURCES, corpus
-from benchmarks.corpus.launches import extents_to_record, launches_to_time
+from benchmarks.corpus.launches import launches_to_time, problems_to_record
 from benchmarks.corpus.recording import Case
 from launchcfg import occupancy
 
@@ -23,7 +23,16 @@ def test_every_kernel_in_the_sources_is_read_and_matches_its_cubin():
 
 
 @pytest.mark.parametrize(
-    "name", ["saxpy", "tree_dot_atomic", "stride_tree_sum", "julia_set", "volume_scale"]
+    "name",
+    [
+        "saxpy",
+        "tree_dot_atomic",
+        "stride_tree_sum",
+        "julia_set",
+        "volume_scale",
+        "rms_norm_half",
+        "normalise_row_per_wave",
+    ],
 )
 def test_the_recorder_times_whatever_suggest_chooses(name):
     kernel = corpus()[name]
@@ -33,7 +42,7 @@ def test_the_recorder_times_whatever_suggest_chooses(name):
         held = occupancy(rules.compiled(kernel), threads, device="H100", shared=shared)
         return held.blocks * held.units
 
-    for extents in extents_to_record(kernel):
+    for extents, _ in problems_to_record(kernel):
         launches = launches_to_time(kernel, extents, resident_blocks)
         case = made_up(name, extents, dict.fromkeys(launches, 1.0))
         for rule in (rules.suggested, rules.suggested_from_numbers):
@@ -44,7 +53,7 @@ def test_scores_are_ratios_to_the_best_combined_by_geometric_mean():
     case = made_up("saxpy", (1024,), {((128,), (8,)): 2.0, ((256,), (4,)): 8.0})
     scores = [scoring.score(case, rules.fixed((threads,))) for threads in (128, 256, 512)]
     assert scores == [1, 0.25, 0.25]
-    assert scoring.summarise(scores) == pytest.approx((math.cbrt(1 / 16), 1 / 3, 0.25))
+    assert scoring.summarise(scores) == pytest.approx((math.cbrt(1 / 16), 0.25))
 
 
 def test_a_launch_that_was_not_timed_is_never_flattered():
@@ -58,6 +67,7 @@ def test_a_launch_that_was_not_timed_is_never_flattered():
 
 def test_packing_keeps_the_last_recording_of_each_case(tmp_path):
     line = {"kernel": "saxpy", "step": 0, "digest": "d", "device": "H100", "extents": [64]}
+    line["drawn"] = {}
     lines = [{"kernel": "saxpy", "step": 1}]
     lines += [line | {"times_us": [[[[32], [2]], time_us]]} for time_us in (9.0, 1.23456)]
     raw, packed = tmp_path / "raw.jsonl", tmp_path / "packed.json.xz"

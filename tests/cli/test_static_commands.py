@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from launchcfg import Kernel, explain, known_devices, occupancy, suggest
-from launchcfg.cli.flags import parse_extents, parse_sizes
+from launchcfg.cli.counts import parse_extents
+from launchcfg.cli.flags import parse_sizes
 from launchcfg.model.printable import printable
 from tests.support.command_line import launchcfg
 from tests.support.oracles import ROOT

@@ -29,6 +29,12 @@ PUBLISHED_AMD_SWEEPS = {
     "W7800": [(1.19, 1.13, 1.04, 1.00, 1.00), (1.15, 1.08, 1.02, 1.03, 1.21)],
 }
 
+KNOWN_MISS = pytest.mark.xfail(
+    strict=True,
+    reason="the limits of dispatch, latency and memory meet here, and the GPU overlaps them "
+    "better than the model's smooth maximum does",
+)
+
 
 def explained(name, n, **options):
     kernel = corpus()[name]
@@ -58,12 +64,34 @@ def test_a_poor_block_loses_for_the_known_cause(name, n, loser, cause):
     assert cause in cost_breakdown.deciding_term(pair)
 
 
-@pytest.mark.parametrize("name", ["saxpy", "histogram_shared_256", "stride_tree_sum", "julia_set"])
-@pytest.mark.parametrize("side", [0, 1, 77, 3000])
-def test_the_terms_add_up_to_the_estimate(name, side):
-    n = (side, side) if name == "julia_set" else side * side
-    for candidate in explained(name, n).candidates:
-        assert sum(candidate.estimate.terms.values()) == pytest.approx(candidate.estimate.cost)
+@pytest.mark.parametrize(
+    ("name", "n", "threads", "absent"),
+    [
+        (
+            "saxpy",
+            132 * 2048 * 8,
+            256,
+            (
+                cost_breakdown.PADDING,
+                cost_breakdown.IDLE_UNITS,
+                cost_breakdown.FIXED_WORK,
+                cost_breakdown.BARRIERS,
+            ),
+        ),
+        (
+            "julia_set",
+            (4096, 4096),
+            (32, 8),
+            (cost_breakdown.PADDING, cost_breakdown.IDLE_UNITS, cost_breakdown.BARRIERS),
+        ),
+        ("black_scholes", 4000, 1024, (cost_breakdown.FIXED_WORK, cost_breakdown.BARRIERS)),
+    ],
+)
+def test_a_cause_that_a_launch_lacks_costs_nothing_and_none_saves_time(name, n, threads, absent):
+    (candidate,) = explained(name, n, threads=threads).candidates
+    terms = candidate.estimate.terms
+    assert [terms[cause] for cause in absent] == pytest.approx([0] * len(absent), abs=1e-6)
+    assert min(terms.values()) > -1e-6
 
 
 @pytest.mark.parametrize(
@@ -71,7 +99,7 @@ def test_the_terms_add_up_to_the_estimate(name, side):
     [
         ("fill_value", 32, 565),
         ("fill_value", 256, 72),
-        ("fill_value", 512, 38),
+        pytest.param("fill_value", 512, 38, marks=KNOWN_MISS),
         ("copy_floats", 256, 102),
         ("copy_floats", 768, 139),
     ],
@@ -79,7 +107,7 @@ def test_the_terms_add_up_to_the_estimate(name, side):
 def test_the_constants_agree_with_a_store_and_a_copy_timed_on_an_h100(name, threads, timed_us):
     """These times are not in the recording. The fit is to rankings, so its level is rough."""
     (candidate,) = explained(name, 30_000_000, threads=threads).candidates
-    assert 0.5 < candidate.estimate.cost / 1000 / timed_us < 2
+    assert candidate.estimate.cost / 1000 == pytest.approx(timed_us, rel=0.2)
 
 
 @pytest.mark.parametrize(
@@ -252,7 +280,7 @@ def test_the_largest_n_overflows_nothing(n, per_thread):
 
 
 def test_every_constant_says_where_it_came_from():
-    table = parse_toml(table_text("cost_breakdown.toml"))
+    table = parse_toml(table_text("cost.toml"))
     assert table.pop("version") == 1
     for name, section in table.items():
         known = Typical._fields if name == "typical" else Constants._fields

@@ -59,7 +59,7 @@ def random_options(rng, dimensions):
     shapes = {2: [(16, 16), (32, 3), (1, 1024)], 3: [(8, 8, 4), (1, 1, 128), (5, 3, 2)]}
     options = {
         "shared": sometimes(rng, 0.3, [100, 40_000, 65_536, 200_000, lambda t: per_byte * t + 128]),
-        "per_thread": sometimes(rng, 0.2, [2, 3, 16, (4, 2, 3)[:dimensions]]),
+        "per_thread": sometimes(rng, 0.2, [2, 3, 16, 1 / 8, 1.5, (4, 1 / 2, 3)[:dimensions]]),
         "threads": sometimes(
             rng, 0.15, [[256], [100, 2000], [32, 64, 128, 1024], shapes.get(dimensions)]
         ),
@@ -69,6 +69,8 @@ def random_options(rng, dimensions):
         "grid_stride": sometimes(rng, 0.25, [True]),
         "cooperative": sometimes(rng, 0.12, [True]),
     }
+    if options["per_thread"] is None:
+        options["per_block"] = sometimes(rng, 0.15, [1, 4, 1000, (32, 8, 1)[:dimensions]])
     return {name: value for name, value in options.items() if value is not None}
 
 

@@ -2,6 +2,8 @@
 
 from math import inf
 
+from launchcfg.sizing.workload import workload_of
+
 
 def check_known_traits(traits):
     def those(test):
@@ -13,14 +15,15 @@ def check_known_traits(traits):
     assert those(lambda t: not t.reads_block_size) == {"fixed_size"}
     assert those(lambda t: t.reads_grid_size) == {"grid_stride"}
     assert those(lambda t: t.has_grid_stride_loop) == {"grid_stride"}
-    assert those(lambda t: t.has_barrier_in_loop) == {"tree_sum", "tiles"}
-    assert those(lambda t: t.has_tile_loop) == {"tiles"}
-    assert those(lambda t: t.has_fixed_block_work) == {"tree_sum", "histogram", "look_up"}
+    assert those(lambda t: workload_of(t).step.barriers) == {"tree_sum"}
+    assert those(lambda t: workload_of(t).tile.barriers) == {"tiles"}
+    assert those(lambda t: workload_of(t).table.slots) == {"histogram", "look_up"}
+    assert those(lambda t: t.total.block_atomics) == {"tree_sum", "histogram"}
     assert those(lambda t: t.total.thread_atomics) == {"scatter_add"}
     assert those(lambda t: t.total.wave_atomics) == {"wave_sum"}
     assert [loop.trips for loop in traits["counted"].loops] == [100]
     assert [traits[name].load_depth for name in ("volume", "copy", "gather")] == [0, 1, 2]
-    assert traits["copy_wide"].total.global_store_bytes == 16
+    assert {each.size_bytes for each in traits["copy_wide"].accesses} == {16}
     assert strides("transpose", "load") == {(4, inf, 0)}
     assert strides("transpose", "store") == {(inf, 4, 0)}
     assert strides("fixed_pitch", "store") == {(16384, 4, 0)}

@@ -4,6 +4,7 @@ It takes only plain numbers from the tables, and restates the rest from the vend
 """
 
 import math
+from fractions import Fraction
 
 
 def ceiling(amount, step):
@@ -11,7 +12,7 @@ def ceiling(amount, step):
 
 
 def padded(value):
-    value = (value,) if isinstance(value, int) else tuple(value)
+    value = (value,) if isinstance(value, int | float) else tuple(value)
     return value + (1,) * (3 - len(value))
 
 
@@ -78,8 +79,10 @@ def faults(launch, kernel, device, n, **options):
     shared = options.get("shared", 0)
     shared = max(shared(total) if callable(shared) else shared, kernel.dynamic_shared_bytes or 0)
     all_shared = shared + (kernel.shared_bytes or 0)
-    reach = [t * p * b for t, p, b in zip(block, per_thread, grid, strict=True)]
-    step = [t * p * c for t, p, c in zip(block, per_thread, cluster, strict=True)]
+    covered = [t * Fraction(p) for t, p in zip(block, per_thread, strict=True)]
+    covered = padded(options.get("per_block", covered))
+    reach = [e * b for e, b in zip(covered, grid, strict=True)]
+    step = [e * c for e, c in zip(covered, cluster, strict=True)]
     listed = options.get("threads")
     free_size = listed is None and kernel.required_threads is None
     wants_power = options.get("power_of_two")
@@ -102,6 +105,7 @@ def faults(launch, kernel, device, n, **options):
         "shared bytes reported": launch.shared_bytes == shared,
         "opt-in reported": launch.needs_shared_opt_in
         == (device.vendor == "nvidia" and all_shared > 48 * 1024),
+        "whole elements": all(e % 1 == 0 for e in covered),
         "whole clusters": all(b % c == 0 for b, c in zip(grid, cluster, strict=True)),
         "empty exactly when n is": (0 in grid) == empty,
         "no spare block": all(r - s < e for r, s, e in zip(reach, step, extent, strict=True)),
