@@ -29,6 +29,8 @@ _Extent = int | tuple[int, ...]
 
 def result_document(result: Result) -> str:
     fields = public_fields(result)
+    if result.options.per_block is None:  # As the first release wrote it.
+        fields["options"] = public_fields(result.options, without="per_block")
     fields["best"] = result.best and launch_fields(result.best)
     fields["ties"] = [launch_fields(launch) for launch in result.ties]
     fields["suggested"] = launch_fields(result.suggested)
