@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from launchcfg.api.explaining import explain
     from launchcfg.api.occupancy_queries import launch_configuration, occupancy
+    from launchcfg.api.searching import Search, search
     from launchcfg.api.suggestion import suggest
     from launchcfg.api.sweeping import Sweep, sweep
     from launchcfg.api.tuner import Tuner
@@ -48,6 +49,7 @@ __all__ = [
     "Occupancy",
     "Parameter",
     "PortableKernel",
+    "Search",
     "Sweep",
     "Tuner",
     "devices",
@@ -58,6 +60,7 @@ __all__ = [
     "launch_configuration",
     "load",
     "occupancy",
+    "search",
     "suggest",
     "sweep",
 ]
@@ -68,6 +71,7 @@ _HOMES = {
     "loading.files": ("kernels", "load"),
     "loading.portable": ("PortableKernel",),
     "api.occupancy_queries": ("launch_configuration", "occupancy"),
+    "api.searching": ("Search", "search"),
     "api.suggestion": ("suggest",),
     "api.sweeping": ("Sweep", "sweep"),
     "api.tuner": ("Tuner",),

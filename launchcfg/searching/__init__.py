@@ -1,0 +1,1 @@
+"""Which configuration to try next. Nothing here knows what a kernel is: it sees only numbers."""
