@@ -17,11 +17,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_listing_arguments(parser)
     group = parser.add_argument_group("the checks (give at least one)")
     group.add_argument(
-        "--min-occupancy", metavar="F", help="fail below this at the best block: 0.5 or 50%%"
+        "--min-occupancy",
+        metavar="F",
+        help="fail if a kernel cannot reach this occupancy, written as 0.5 or 50%%",
     )
-    group.add_argument("--no-scratch", action="store_true", help="fail on any stack or spill")
     group.add_argument(
-        "--baseline", metavar="OLD", help="fail where occupancy is lower than in this older build"
+        "--no-scratch",
+        action="store_true",
+        help="fail if a kernel has a stack or spills registers",
+    )
+    group.add_argument(
+        "--baseline",
+        metavar="OLD",
+        help="fail if a kernel has lower occupancy than it has in this older file",
+    )
+    parser.epilog = (
+        "Example: launchcfg check build/ -d h100 --min-occupancy 50% --no-scratch. The exit status "
+        "is 0 if every kernel passes, 1 if one fails, and 2 if one cannot be checked."
     )
 
 

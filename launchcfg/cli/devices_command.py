@@ -11,7 +11,12 @@ from launchcfg.reports.terminal import byte_size, labelled, table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--known", action="store_true", help="list the products in the tables")
+    parser.add_argument(
+        "--known",
+        action="store_true",
+        help="list the products that -d takes by name, and not the attached devices",
+    )
+    parser.epilog = "Example: launchcfg devices --known"
 
 
 def run(args: argparse.Namespace) -> int:
@@ -29,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     parts = [_attached_text(device) for device in attached]
     if not attached:
         parts.append(
-            "No device is attached. `launchcfg devices --known` lists those in the tables."
+            "No device is attached. `launchcfg devices --known` lists those that -d takes."
         )
     if missing:
         parts.append(labelled((f"no {runtime}", why) for runtime, why in missing.items()))

@@ -36,9 +36,14 @@ _FIGURES: dict[str, tuple[int, Callable[[Surveyed], float | None]]] = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_listing_arguments(parser)
-    parser.add_argument("--sort", choices=(*_FIGURES, "name"), help="the worst comes first")
-    parser.add_argument("--reverse", action="store_true", help="turn the order of --sort round")
+    parser.add_argument(
+        "--sort",
+        choices=(*_FIGURES, "name"),
+        help="put the lowest occupancy or the highest use of a resource first, or sort by name",
+    )
+    parser.add_argument("--reverse", action="store_true", help="reverse the order of --sort")
     parser.add_argument("--csv", action="store_true", help="print one CSV row for each build")
+    parser.epilog = "Example: launchcfg inspect libapp.so -d h100 -k 'gemm*' --sort registers"
 
 
 def run(args: argparse.Namespace) -> int:

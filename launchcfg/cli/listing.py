@@ -28,7 +28,7 @@ class Listing(NamedTuple):
 
 def add_listing_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", metavar="FILE", help="a binary, library, folder, build log or source; - for stdin"
+        "file", metavar="FILE", help="a binary, library, folder, build log or source file, or - for standard input"
     )
     parser.add_argument(
         "-k",
@@ -37,7 +37,8 @@ def add_listing_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATTERN",
-        help="a name, part of one, or a wildcard such as 'gemm*'; may be repeated",
+        help="take only the kernels with this name, part of a name, or wildcard such as 'gemm*' "
+        "(may be given several times)",
     )
     flags.add_device_flags(parser)
     flags.add_block_flags(parser)

@@ -21,13 +21,13 @@ from launchcfg.model.errors import (
 from launchcfg.reports.terminal import printable_lines
 
 COMMANDS = {
-    "devices": "list the attached devices, or those in the tables",
-    "inspect": "list a file's kernels and their resources",
+    "devices": "list the attached devices, or the products that can be named",
+    "inspect": "list a file's kernels with their registers, shared memory and occupancy",
     "occupancy": "show occupancy over block sizes",
     "suggest": "pick threads and blocks for n elements, with no launch",
     "sweep": "time every sensible block size on an attached device",
     "report": "show saved sweeps again, as text or an offline page",
-    "check": "fail on low occupancy, scratch use or a drop against an older build",
+    "check": "fail if a kernel has low occupancy, uses scratch or has got worse",
     "cache": "list, clear or locate the stored results",
 }
 

@@ -81,8 +81,7 @@ def _cells(build: Surveyed) -> tuple[object, ...]:
         shared_bytes = (shared_bytes or 0) + kernel.dynamic_shared_bytes
     figures = (target_name(kernel), kernel.registers, shared_bytes, kernel.scratch_bytes)
     if occupancy is None:
-        unlisted = build.obstacle is not None and build.obstacle.endswith("not in the tables")
-        return (*figures, None, None, "not in the tables" if unlisted else None)
+        return (*figures, None, None, "not in the tables" if build.is_unlisted else None)
     if not occupancy.blocks:
         return (*figures, None, "no launch", main_limiters(occupancy))
     fraction = ("<=" if _is_upper_bound(occupancy) else "") + percent(occupancy.fraction)

@@ -37,6 +37,12 @@ class Surveyed(NamedTuple):
     obstacle: str | None
     """Why there is no occupancy."""
 
+    @property
+    def is_unlisted(self) -> bool:
+        """Whether it was built for a target that the tables lack."""
+        target = self.kernel.target
+        return target is not None and not isinstance(_own_device(target), Device)
+
 
 def survey(kernels: Iterable[Kernel], device: Device | None, options: Options) -> list[Surveyed]:
     """Rate each build on `device`, or else on its own target.
