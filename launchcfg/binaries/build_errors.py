@@ -8,7 +8,8 @@ _WORD = re.compile(r"error|Error|ERROR|[Ff]atal|FAILED|ninja: build stopped|\*\*
 # The word alone proves nothing, since logs quote source and flags such as -Werror.
 _FAILURE = re.compile(
     # `k.cu(3): error:`, `k.hip:3:1: fatal error:`, `k.cu(3): error C2065:`, `line 9; error :`
-    r"(?:\d\)|:\d+|line \d+) ?[:;] (?:fatal |catastrophic )?(?:error|fatal)\b"
+    r"(?:\d\) ?|:\d+): (?:fatal |catastrophic )?error(?: [#\w-]+)?:"
+    r"|, line \d+; (?:error|fatal) *:"
     # `ptxas error   :`, `nvcc fatal   :`, `clang++-17: error:`, `ld.lld: error:`
     r"|\b(?:ptxas|nvlink|nvcc|fatbinary) +(?:error|fatal) *:"
     r"|\b(?:clang|clang\+\+|lld|ld|collect2|cc1plus|gcc|g\+\+|hipcc|icpx)(?:-\d+)?(?:\.exe)?: "

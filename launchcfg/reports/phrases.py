@@ -50,6 +50,8 @@ def device_units(device: Device) -> str:
 def device_title(device: Device) -> str:
     target = None if device.target == device.name else device.target
     borrowed = f" as on {device.stands_for}" if device.stands_for else ""
+    if device.stands_for == device.name:
+        borrowed = " assumed"
     facts = filter(None, (device.address, target, device_units(device) + borrowed))
     return f"{device.name} ({', '.join(facts)})"
 

@@ -7,7 +7,8 @@ import zlib
 
 import pytest
 
-from launchcfg import kernels
+from launchcfg import InputError, kernels
+from launchcfg.binaries import region
 from launchcfg.binaries.binary_reader import MAX_NESTING
 from tests.support.containers import (
     archive,
@@ -108,3 +109,13 @@ def test_a_module_that_is_mostly_zeros_is_read():
     sparse = compressed_bundle(bundle([("gfx90a", HSACO + bytes(64 << 20))]))
     assert len(sparse) < 10_000
     assert [each.name for each in kernels(sparse)] == ["vcopy"]
+
+
+def test_an_endless_pipe_is_refused_at_the_limit_or_when_memory_runs_out(monkeypatch):
+    def read_with_no_memory(size):
+        raise MemoryError
+
+    monkeypatch.setattr(region, "MAX_PIPE_BYTES", 1 << 22)
+    for read in (bytes, read_with_no_memory):
+        with pytest.raises(InputError, match="save it as a file"):
+            region.drain(read)

@@ -97,10 +97,12 @@ def test_only_bitcode_is_called_unlinked(host_file):
 
 
 @pytest.mark.parametrize(("section", "file"), [(".nv_fatb", "fatbin"), (".hip_fatbin", "hipfb")])
-def test_a_windows_object(host_file, section, file):
+def test_a_windows_object(host_file, run, section, file):
     container = (EXAMPLES / f"vcopy.{file}").read_bytes()
     coff = host_file(section, [container], "x86_64-pc-windows-msvc")
     assert kernels(coff) == kernels(archive([("k.obj", coff.read_bytes())])) == kernels(container)
+    run("objcopy", "-I", "pe-x86-64", "-O", "pe-bigobj-x86-64", coff, "big.obj")
+    assert kernels(coff.with_name("big.obj")) == kernels(container)
 
 
 @pytest.mark.parametrize("dropped", [(".size",), (".size", ".type")])

@@ -164,6 +164,7 @@ def test_a_log_of_a_failed_build(tmp_path, line):
         "nvcc -Werror all-warnings -c error.cu -o error.o",
         "error.cu(3): warning #177-D: variable error was declared but never referenced",
         '    printf("%s:12: error: %s", file, why);',
+        "    float x = f(1); error = c ? f(2) : error;",
         "    0 Error(s)",
         "make: [Makefile:9: clean] Error 1 (ignored)",
         "-- Performing Test HAS_FLAG - Failed",

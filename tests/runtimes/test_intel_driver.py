@@ -5,12 +5,13 @@ Kernels do not execute there, and every duration is zero.
 
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.support.machine import Machine
-from tests.support.oracles import ROOT, need_module, need_path
+from tests.support.oracles import ROOT, need_module, need_path, need_program
 
 EXAMPLES = ROOT / "examples"
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -21,6 +22,7 @@ GPUS = {
     "UHD 630": (("cfl", "1x3x8", "9bc4"), ("gen9", 3, 256)),
     "Arc A770": (("acm-g10", "8x4x16", "56a0"), ("xe-hpg", 32, 1024)),
 }
+OTHER_CHIPS = {"Iris Xe MAX": (("dg1", "1x6x16", "4905"), ("xe-lp", 6, 512))}
 
 
 @pytest.fixture(params=GPUS)
@@ -32,7 +34,7 @@ def gpu(request):
 def machine(gpu, tmp_path):
     need_module("pyopencl")
     need_path(Path("/etc/OpenCL/vendors/intel.icd"))
-    family, topology, pci_id = GPUS[gpu][0]
+    family, topology, pci_id = {**GPUS, **OTHER_CHIPS}[gpu][0]
     settings = {
         "NEOReadDebugKeys": "1",
         # Only this mode stays on the machine: 2 and 4 connect to a simulation server.
@@ -144,3 +146,30 @@ def test_a_gpu_that_the_tables_lack_takes_what_its_driver_built(gpu, machine):
     answer = [[each.device.target, each.global_size] for each in launches]
     """
     assert machine.ask(script, EXAMPLES / "vcopy.cl") == [[None, 4096]] * 2
+
+
+@pytest.mark.parametrize("gpu", OTHER_CHIPS)
+def test_the_member_that_is_picked_from_an_archive_is_the_one_that_the_driver_takes(
+    machine, tmp_path
+):
+    options = ["-device", "tgllp,dg1", "--format", "zebin", "-exclude_ir", "-output_no_suffix"]
+    command = [need_program("ocloc"), "compile", "-q", "-file", EXAMPLES / "vcopy.cl", *options]
+    subprocess.run([*command, "-output", "fat"], cwd=tmp_path, check=True)
+    script = """
+    import pyopencl as cl
+    from launchcfg import kernels, load
+    from launchcfg.runtimes.opencl import native_devices
+
+    def is_taken(kernel):
+        native = native_devices()[0]
+        try:
+            cl.Program(cl.Context([native]), [native], [kernel.image.read()]).build()
+        except cl.Error:
+            return False
+        return True
+
+    taken = [kernel.features for kernel in kernels(sys.argv[1]) if is_taken(kernel)]
+    answer = taken, [load(sys.argv[1], device="opencl:0").features]
+    """
+    taken, picked = machine.ask(script, next(tmp_path.glob("fat*")))
+    assert taken == picked == [["12.10.0"]]

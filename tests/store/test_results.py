@@ -65,6 +65,15 @@ def test_results_count_only_on_request(monkeypatch):
         suggest(kernel, N, tuned="false")
 
 
+def test_a_result_outlives_the_tables_learning_its_devices_name(monkeypatch):
+    device = dataclasses.replace(get_device("h100"), name="NVIDIA GH200 144G HBM3e")
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("launchcfg.store.identity._product", lambda each: each.name)
+        launch = Launch(MEASURED, -(-N // MEASURED), 0, False, device)
+        assert results.remember(load(CUBIN), device, Options.checked(), N, launch, 12.5)
+    assert tuned(device=device).threads == MEASURED
+
+
 def test_explain_says_that_it_was_measured():
     remember()
     explanation = explain(CUBIN, N + 1, tuned=True)
