@@ -220,7 +220,10 @@ class BinaryReader:
         with self.guard(place, may_be_foreign=True):
             if image.data[: len(ZSTD_MAGIC)] == ZSTD_MAGIC:
                 image = self._expander.expand_frame(image)
-            self._entry(image, place)
+            if bytes(image.data[:2]) == b"//":  # The comment that compilers put before PTX.
+                self.add_source(sources.embedded_ptx(image.data), place)
+            else:
+                self._entry(image, place)
 
     def _container(self, region: Region, place: Place) -> None:
         start = bytes(region.data[:32])

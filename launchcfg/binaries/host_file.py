@@ -3,6 +3,7 @@
 Source: Microsoft's "PE Format" for the Windows files.
 """
 
+import re
 import struct
 
 from launchcfg.binaries.elf import SHT_NOBITS, Elf
@@ -12,6 +13,7 @@ from launchcfg.model.errors import InputError
 # HIP's; OpenMP's and that of clang's new driver; SYCL's, and HIP's before it is linked.
 _SECTIONS = (".hip_fatbin", ".llvm.offloading")
 _BUNDLE_SECTIONS = "__CLANG_OFFLOAD_BUNDLE__"
+_NOT_FOR_GPUS = r"x86_64|aarch64|fpga|native_cpu"
 _CUDA_SECTION, _UNLINKED_CUDA_SECTION = ".nv_fatbin", "__nv_relfatbin"
 
 _COFF_MACHINES = (b"\x64\x86", b"\x64\xaa")  # x86-64 and ARM64
@@ -44,7 +46,8 @@ def _device_names(names: set[str], length: int | None = None) -> set[str]:
     # A linked -rdc program keeps the unlinked code too, whose figures are not final.
     cuda = _CUDA_SECTION if _CUDA_SECTION[:length] in names else _UNLINKED_CUDA_SECTION
     known = {name[:length] for name in (*_SECTIONS, cuda)}
-    return {name for name in names if name in known or name.startswith(_BUNDLE_SECTIONS[:length])}
+    bundles = {name for name in names if name.startswith(_BUNDLE_SECTIONS[:length])}
+    return (names & known) | {name for name in bundles if not re.search(_NOT_FOR_GPUS, name)}
 
 
 def is_windows_file(data: memoryview) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from launchcfg.model.device import Architecture, Vendor
 
 
-@dataclass(frozen=True, kw_only=True)
+# Each generated method adds to the time of a first suggestion, so those never used are left out.
+@dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)
 class TableArchitecture(Architecture):
     """An architecture with an occupancy model."""
 
@@ -18,7 +19,7 @@ class TableArchitecture(Architecture):
     """Targets besides its own whose builds it runs, such as `gfx11-generic`."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class NvidiaArchitecture(TableArchitecture):
     max_blocks: int
     max_registers: int
@@ -37,7 +38,7 @@ class NvidiaArchitecture(TableArchitecture):
     """A Tegra chip, whose builds do not run on later minor versions."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class AmdArchitecture(TableArchitecture):
     """Counts are per CU, on RDNA too."""
 
@@ -56,7 +57,7 @@ class AmdArchitecture(TableArchitecture):
     """Two CUs form a workgroup processor, which a kernel in WGP mode uses as one unit."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class IntelArchitecture(TableArchitecture):
     register_steps: tuple[tuple[int, int], ...]
     """Rising pairs: up to this many registers, an EU holds that many waves."""

@@ -28,7 +28,9 @@ class Listing(NamedTuple):
 
 def add_listing_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", metavar="FILE", help="a binary, library, folder, build log or source file, or - for standard input"
+        "file",
+        metavar="FILE",
+        help="a binary, library, folder, build log or source file, or - for standard input",
     )
     parser.add_argument(
         "-k",

@@ -84,6 +84,17 @@ def test_an_offload_binary_of_version_2_holds_several_images():
     assert kernels(header + table + HSACO + CUBIN) == kernels(HSACO) + kernels(CUBIN)
 
 
+def test_an_openmp_image_may_be_ptx(tmp_path, run):
+    ptx = FIXTURES / "nvidia/vcopy.ptx"
+    run("llvm-offload-binary-22", f"--image=file={ptx},triple=nvptx64,kind=openmp", "-o", "packed")
+    assert load(tmp_path / "packed").sources[0].content == ptx.read_bytes()
+
+
+def test_sycl_code_for_a_cpu_is_not_taken_for_damaged_gpu_code(host_file):
+    with pytest.raises(InputError, match="no GPU code"):
+        kernels(host_file('"__CLANG_OFFLOAD_BUNDLE__sycl-spir64_x86_64"', [b"anything"]))
+
+
 def test_openmp_wraps_intels_images_in_elf(host_file):
     wrapper = host_file("__openmp_offload_spirv_0", [SPIRV])
     assert load(wrapper).sources[0].content == SPIRV
