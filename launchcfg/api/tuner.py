@@ -20,7 +20,7 @@ from launchcfg.model.errors import DeviceUnavailableError, LaunchcfgWarning
 from launchcfg.model.integers import extents
 from launchcfg.model.launch import Launch
 from launchcfg.online.size_range import RangeTuning, size_class
-from launchcfg.runtimes.current import loaded_driver
+from launchcfg.runtimes.current import started_driver
 from launchcfg.runtimes.launch_timers import OpenClTimer, StreamTimer, is_capturing, stream_address
 from launchcfg.runtimes.started_drivers import StartedDriver
 from launchcfg.sizing.options import Options, PerBlock, PerThread, ScalarValues, SharedSize
@@ -152,7 +152,7 @@ class Tuner:
             plan = plan_for(*resolve(self._kernel, self._device), self._options)
             device = plan.device
             self._runtime = device.runtime or _RUNTIME_OF_VENDOR.get(device.vendor, "opencl")
-            if self._runtime != "opencl" and self._driver() is None:
+            if self._runtime != "opencl" and started_driver(self._runtime) is None:
                 raise DeviceUnavailableError(
                     f"a Tuner times real launches on {device.name}, and this program has not "
                     f"started {self._runtime.upper()}: with no GPU, use `suggest`"
@@ -160,10 +160,6 @@ class Tuner:
             self._stored = results.StoredResults(plan) if self._tuned else None
             self._suggestions = LaunchCache(plan, tuned=False)
         return self._suggestions
-
-    def _driver(self) -> StartedDriver | None:
-        driver = loaded_driver(self._runtime)
-        return driver if driver is not None and driver.is_started() else None
 
     def _winner(self, n: Any) -> Launch[Any] | None:
         suggestions = self._prepared()
@@ -194,7 +190,7 @@ class Tuner:
         suggested, messages = suggestions.answer(n)
         for message in messages:
             warnings.warn(message, LaunchcfgWarning, stacklevel=4)
-        driver = self._driver()
+        driver = started_driver(self._runtime)
         address = 0 if driver is None else self._address_of(stream)
         capturing = driver is not None and is_capturing(driver, address)
         if not capturing:

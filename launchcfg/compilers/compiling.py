@@ -10,15 +10,17 @@ from launchcfg.compilers.job import Compiler, CompilerFailedError, label_of, lai
 from launchcfg.model.code import Language, Source
 from launchcfg.model.device import Device, Vendor
 from launchcfg.model.errors import DeviceUnavailableError, InputError
+from launchcfg.model.notes import Doubt, Note
 
 TIMEOUT_SECONDS = 300.0
 _MAX_LOG_LINES = 100
 _MAX_LOG_LINE_LENGTH = 500
 _TEMPLATE_ID = re.compile(r"[\w:]+ *<[\w:<>,*& -]*>", re.ASCII)
 
-NEWER_THAN_DRIVER = (
+NEWER_THAN_DRIVER = Note(
+    Doubt(0),
     "It was compiled by a later major release of CUDA than the driver can load. For a driver "
-    "before 580, run `pip install nvidia-cuda-nvrtc-cu12 nvidia-nvjitlink-cu12`."
+    "before 580, run `pip install nvidia-cuda-nvrtc-cu12 nvidia-nvjitlink-cu12`.",
 )
 
 _LANGUAGE_NAMES: dict[Language, str] = {

@@ -5,12 +5,14 @@ from collections.abc import Hashable
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
+from launchcfg.frameworks.device_objects import cupy_runtime
 from launchcfg.frameworks.handles import adapt_function
 from launchcfg.frameworks.origin import Adapted
 from launchcfg.frameworks.protocol import class_names, not_ready
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
-from launchcfg.runtimes.current import loaded_driver
+from launchcfg.runtimes.current import started_driver
+from launchcfg.runtimes.loaded_functions import HandleKind
 
 _COMPILE_STEPS = (
     "_compile_module_with_cache",
@@ -26,7 +28,7 @@ def identity(given: Any) -> Hashable:
 
 def adapt(given: Any, asked: Device | None) -> Adapted:
     function = _function(given)
-    kind: Any = "hipFunction" if _is_hip() else "CUfunction"
+    kind = handle_kind()
     if function is given:
         return adapt_function(kind, function.ptr, owner=function)
     return adapt_function(
@@ -34,13 +36,13 @@ def adapt(given: Any, asked: Device | None) -> Adapted:
         function.ptr,
         owner=function,
         name=given.name,
-        find_code=lambda _: given.file_path or _cached_binary(given),
+        find_code=lambda _: _binary_of(given),
         cooperative=given.enable_cooperative_groups,
     )
 
 
-def _is_hip() -> bool:
-    return bool(sys.modules["cupy"].cuda.runtime.is_hip)
+def handle_kind() -> HandleKind:
+    return "hipFunction" if cupy_runtime() == "hip" else "CUfunction"
 
 
 def _function(given: Any) -> Any:
@@ -52,8 +54,7 @@ def _function(given: Any) -> Any:
     if "RawKernel" not in names:
         raise InputError("CuPy sizes an ElementwiseKernel's launches itself: pass a RawKernel")
     # Reading `kernel` compiles, as the launch would. It must not be what starts the driver.
-    driver = loaded_driver("hip" if _is_hip() else "cuda")
-    if driver is None or not driver.is_started():
+    if started_driver(cupy_runtime()) is None:
         raise not_ready(f"the CuPy kernel {given.name} is not compiled yet", "kernel.compile()")
     return given.kernel
 
@@ -71,16 +72,23 @@ class _UnloadedModule:
         self.mapping = mapping
 
 
-def _cached_binary(kernel: Any) -> bytes | None:
+def _binary_of(kernel: Any) -> bytes | str | None:
+    if kernel.file_path:
+        return str(kernel.file_path)
+    state = kernel.__getstate__()
+    if state["translate_cucomplex"] or state["jitify"]:
+        return None  # CuPy rewrites the source for these, in code that Python cannot call.
+    settings = ("backend", "enable_cooperative_groups", "name_expressions")
+    return cached_binary(state["code"], state["options"], **{key: state[key] for key in settings})
+
+
+def cached_binary(source: str, options: tuple[str, ...], **settings: Any) -> bytes | None:
     """The binary that CuPy loaded, which it keeps only in its cache, under a private key.
 
     We run copies of CuPy's own look-up whose `Module` is ours. That finds the very file, or
     compiles alike where there is none, and changes nothing that another thread can see.
     """
     core, compiler = sys.modules["cupy._core.core"], sys.modules["cupy.cuda.compiler"]
-    state = kernel.__getstate__()
-    if state["translate_cucomplex"] or state["jitify"]:
-        return None  # CuPy rewrites the source for these, in code that Python cannot call.
     scope = dict(vars(compiler))
     scope["function"] = SimpleNamespace(
         Module=_UnloadedModule, LinkState=compiler.function.LinkState
@@ -90,11 +98,9 @@ def _cached_binary(kernel: Any) -> bytes | None:
         scope[name] = FunctionType(step.__code__, scope, name, step.__defaults__, step.__closure__)
         scope[name].__kwdefaults__ = step.__kwdefaults__
     module: _UnloadedModule = scope[_COMPILE_STEPS[0]](
-        state["code"],
-        core.assemble_cupy_compiler_options(state["options"]),
+        source,
+        core.assemble_cupy_compiler_options(options),
         extra_source=core._get_header_source(),
-        backend=state["backend"],
-        enable_cooperative_groups=state["enable_cooperative_groups"],
-        name_expressions=state["name_expressions"],
+        **settings,
     )
     return module.binary

@@ -1,46 +1,53 @@
 """Numba, for CUDA and HIP: a `@jit` function, or one of its `overloads`."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
-from launchcfg.frameworks.builds import most_demanding
+from launchcfg.frameworks.builds import one_for_all
 from launchcfg.frameworks.handles import HANDLE_TYPES, adapt_function, device_in_use
 from launchcfg.frameworks.origin import Adapted
 from launchcfg.frameworks.protocol import class_names, not_ready
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
+from launchcfg.runtimes.current import current_place
 
 
 def identity(given: Any) -> Hashable:
     return tuple(_builds(given))
 
 
+def change_probe(given: Any) -> Callable[[], object]:
+    if not hasattr(given, "overloads"):
+        return current_place
+    return lambda: (current_place(), len(given.specializations), *given.overloads.values())
+
+
 def adapt(given: Any, asked: Device | None) -> Adapted:
-    adapted = [_adapt_build(build) for build in _builds(given)]
-    if len(adapted) == 1:
-        return adapted[0]
-    name = given.py_func.__name__
-    kernel = most_demanding([each for each, _ in adapted], name, f"{name}.specialize(*args)")
-    return kernel, adapted[0][1]
+    name = given.py_func.__name__ if hasattr(given, "overloads") else ""
+    return one_for_all([*map(_adapt_build, _builds(given))], name, f"{name}.specialize(*args)")
+
+
+def compiled_overloads(dispatcher: Any, is_kernel: Callable[[Any], bool]) -> list[Any]:
+    """Its builds, but for those that were compiled only for other kernels to call."""
+    name = dispatcher.py_func.__name__
+    if dispatcher.targetoptions.get("device"):
+        raise InputError(f"{name} is a device function, which cannot be launched")
+    # `forall` and `specialize` compile into a copy of the dispatcher.
+    by_types = {
+        types: build
+        for each in (*dispatcher.specializations.values(), dispatcher)
+        for types, build in each.overloads.items()
+        if is_kernel(build)
+    }
+    if not by_types:
+        raise not_ready(f"the Numba kernel {name} is not compiled yet", f"{name}.specialize(*args)")
+    return list(by_types.values())
 
 
 def _builds(given: Any) -> list[Any]:
     if "_Kernel" in class_names(given):
         return [given]
-    name = given.py_func.__name__
-    if given.targetoptions.get("device"):
-        raise InputError(f"{name} is a device function, which cannot be launched")
-    # `forall` and `specialize` compile into a copy of the dispatcher.
-    by_types = {
-        types: build
-        for dispatcher in (*given.specializations.values(), given)
-        for types, build in dispatcher.overloads.items()
-        if "_Kernel" in class_names(build)  # The rest were compiled for other kernels to call.
-    }
-    builds = list(by_types.values())
-    if not builds:
-        raise not_ready(f"the Numba kernel {name} is not compiled yet", f"{name}.specialize(*args)")
-    return builds
+    return compiled_overloads(given, lambda build: "_Kernel" in class_names(build))
 
 
 def _adapt_build(build: Any) -> Adapted:

@@ -4,20 +4,11 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from launchcfg.frameworks.device_objects import cupy_runtime, torch_runtime
 from launchcfg.frameworks.protocol import packages_of
 
 # Each gives 0, the default stream, unless the program uses its framework on this runtime.
 _Finder = Callable[[str], int]
-
-
-def torch_runtime() -> str:
-    """PyTorch says `cuda` on AMD's GPUs too."""
-    version = getattr(sys.modules["torch"], "version", None)
-    return "hip" if getattr(version, "hip", None) else "cuda"
-
-
-def cupy_runtime() -> str:
-    return "hip" if sys.modules["cupy"].cuda.runtime.is_hip else "cuda"
 
 
 def _of_torch(runtime: str) -> int:

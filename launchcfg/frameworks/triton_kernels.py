@@ -4,7 +4,7 @@ Triton fixes the block and its shared memory when it compiles, so only the grid 
 """
 
 import dataclasses
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from launchcfg.frameworks.code_matching import best_build
@@ -12,11 +12,16 @@ from launchcfg.frameworks.origin import Adapted
 from launchcfg.frameworks.protocol import class_names, not_ready
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
+from launchcfg.runtimes.current import current_place
 
 
 def identity(given: Any) -> Hashable:
     compiled: Hashable = _compiled(given)
     return compiled
+
+
+def change_probe(given: Any) -> Callable[[], object] | None:
+    return current_place if "CompiledKernel" in class_names(given) else None
 
 
 def adapt(given: Any, asked: Device | None) -> Adapted:
@@ -48,12 +53,15 @@ def _compiled(given: Any) -> Any:
     function = given
     while "JITFunction" not in class_names(function) and hasattr(function, "fn"):
         function = function.fn  # `autotune` and `heuristics` wrap it.
-    caches = getattr(function, "device_caches", {})
-    builds = {id(each): each for cache in caches.values() for each in cache[0].values()}
+    if hasattr(function, "device_caches"):
+        caches = [each[0] for each in function.device_caches.values()]
+    else:  # Before Triton 3.3.
+        caches = list(getattr(function, "cache", {}).values())
+    builds = {id(each): each for cache in caches for each in cache.values()}
     if len(builds) == 1 and "CompiledKernel" in class_names(only := next(iter(builds.values()))):
         return only
     name = getattr(function, "__name__", "kernel")
     state = f"has {len(builds)} builds" if len(builds) > 1 else "is not compiled yet"
-    raise not_ready(
-        f"the Triton kernel {name} {state}", f"compiled = {name}.warmup(*args, grid=(1,))"
-    )
+    # An autotuner's `warmup` gives a list of every build, and its launch gives the one it chose.
+    call = ".warmup(*args, grid=(1,))" if function is given else "[grid](*args)"
+    raise not_ready(f"the Triton kernel {name} {state}", f"compiled = {name}{call}")

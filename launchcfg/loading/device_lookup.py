@@ -1,25 +1,29 @@
 """`get_device`, `devices` and `known_devices`."""
 
 import os
+from typing import Any
 
 from launchcfg.catalog.finding import find_device, known_products, with_units
 from launchcfg.model.device import Device
-from launchcfg.model.errors import InputError
 
-DeviceLike = Device | str | os.PathLike[str]
+DeviceLike = Device | str | os.PathLike[str] | int | Any
+"""The last is a framework's device object, such as a `torch.device`."""
 
 _RUNTIMES = ("cuda", "hip", "opencl")
 
 
 def get_device(spec: DeviceLike, *, units: int | None = None) -> Device:
-    """A product (`"h100"`), an architecture (`"gfx90a"`), a TOML file or `"cuda:0"`.
+    """A product (`"h100"`), an architecture (`"gfx90a"`), a TOML file or an attached GPU.
 
+    An attached GPU is `"cuda:0"`, a bare index or a framework's object, such as a `torch.device`.
     `units` overrides the count of SMs, CUs or Xe-cores, as for a partitioned GPU.
     """
     if isinstance(spec, Device):
         device = spec
     elif not isinstance(spec, str | os.PathLike):
-        raise InputError(f"a device is a name such as 'h100' or 'cuda:0', not {spec!r:.60}")
+        from launchcfg.frameworks.device_objects import address_of
+
+        return get_device(address_of(spec), units=units)
     elif is_address(name := os.fspath(spec)):
         from launchcfg.runtimes.attached import attached_device
 

@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from types import ModuleType
 from typing import NamedTuple
 
 from launchcfg.binaries.contents import Contents, Place
 from launchcfg.binaries.reading import Readable, read_contents
 from launchcfg.binaries.sources import entry_names
 from launchcfg.catalog.compatibility import fit
+from launchcfg.frameworks.modules import code_of
 from launchcfg.loading.by_name import (
     KernelRequest,
     forms_by_name,
@@ -25,19 +27,21 @@ from launchcfg.model.kernel import Kernel
 _MAX_WARNINGS = 10
 
 
-def kernels(source: Readable, *, device: DeviceLike | None = None) -> list[Kernel]:
-    """Every kernel build in a file, a folder or bytes; with `device`, those that it would run.
+def kernels(source: Readable | ModuleType, *, device: DeviceLike | None = None) -> list[Kernel]:
+    """Every kernel build in a file, a folder, bytes or an extension module.
 
+    With `device`, only those that it would run are listed.
     Source, PTX and SPIR-V need a device, and are compiled for it. A damaged entry of a container
     gives a `LaunchcfgWarning`, and the rest are still listed.
     """
-    found, problems, _ = list_builds(source, None if device is None else get_device(device))
+    chosen = None if device is None else get_device(device)
+    found, problems, _ = list_builds(code_of(source), chosen)
     _warn(problems)
     return found
 
 
 def load(
-    source: Readable, name: str | None = None, *, device: DeviceLike | None = None
+    source: Readable | ModuleType, name: str | None = None, *, device: DeviceLike | None = None
 ) -> Kernel | PortableKernel:
     """The kernel of that mangled, demangled or bare name, which a file of one kernel does not need.
 
@@ -45,11 +49,12 @@ def load(
     there is one build or `device` picks one, and otherwise a `PortableKernel`. It holds its own
     copy of the code.
     """
+    code: Readable = code_of(source)
     request = KernelRequest(name)
     chosen = None if device is None else get_device(device)
     targets = _Targets(chosen)
     contents = read_contents(
-        source, wants_target=targets.filter(), wants_name=request.wants, keep_images=chosen is None
+        code, wants_target=targets.filter(), wants_name=request.wants, keep_images=chosen is None
     )
     if contents.sources and entry_names(contents.sources[0]) is None:
         portable = PortableKernel(name, (), tuple(contents.sources))
@@ -57,7 +62,7 @@ def load(
         by_name = forms_by_name(contents, lambda form: not chosen or runs_on(form, chosen))
         try:
             if not by_name and chosen is not None:
-                _refuse_device(source, request, chosen, contents, targets)
+                _refuse_device(code, request, chosen, contents, targets)
             mangled = request.choose(by_name, contents.label)
         except InputError as error:
             raise _with_damage(error, contents) from None

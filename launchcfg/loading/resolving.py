@@ -6,6 +6,7 @@ from typing import Any
 
 from launchcfg.catalog.compatibility import kernel_fit, logged_vendor
 from launchcfg.catalog.finding import device_for_target
+from launchcfg.frameworks.modules import is_module
 from launchcfg.loading.device_lookup import DeviceLike, get_device
 from launchcfg.loading.portable import PortableKernel, devices_for
 from launchcfg.model.device import Device
@@ -67,22 +68,14 @@ def as_kernel(
         given = given.__launchcfg_kernel__()
     else:
         raise InputError("__launchcfg_kernel__() keeps returning objects that are not kernels")
-    if isinstance(given, str | os.PathLike | bytes | bytearray | memoryview):
+    if isinstance(given, str | os.PathLike | bytes | bytearray | memoryview) or is_module(given):
         from launchcfg.loading.files import load
 
         return load(given, device=device), None
 
-    from launchcfg.frameworks.adapting import adapt, module_code
+    from launchcfg.frameworks.adapting import adapt
 
-    if (code := module_code(given)) is not None:
-        return as_kernel(code, device)
-    adapted = adapt(given, device)
-    if adapted is None:
-        raise InputError(
-            "a kernel is what `load` gives, a path, bytes or a framework's kernel object, not "
-            f"{type(given).__name__}"
-        )
-    return adapted
+    return adapt(given, device)
 
 
 def _default_device(kernel: Kernel | PortableKernel) -> tuple[Device, str]:

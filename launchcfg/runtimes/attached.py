@@ -9,6 +9,7 @@ from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, InputError
 from launchcfg.model.kernel import Kernel
+from launchcfg.runtimes.current import started_driver
 from launchcfg.runtimes.protocol import Runtime
 
 RUNTIMES = ("cuda", "hip", "opencl")
@@ -46,6 +47,10 @@ def attached_devices(runtimes: Iterable[str] = RUNTIMES) -> tuple[list[Device], 
 
 def attached_device(address: str) -> Device:
     name, _ = split_address(address)
+    driver = started_driver(name)
+    # The program's own copy of a driver needs no binding.
+    if driver is not None and driver.device_count:
+        return device_at(address, [*map(driver.device, range(driver.device_count))], {})
     return device_at(address, *attached_devices([name]))
 
 

@@ -61,6 +61,12 @@ def loaded_driver(runtime: str) -> "StartedDriver | None":
     return _drivers.get(runtime)
 
 
+def started_driver(runtime: str) -> "StartedDriver | None":
+    """Likewise, but only if the program has started it."""
+    driver = loaded_driver(runtime)
+    return driver if driver is not None and driver.is_started() else None
+
+
 def lost_to_fork(runtime: str) -> bool:
     """Whether a parent process had started that driver, which leaves it unusable here."""
     return runtime in _lost_to_fork

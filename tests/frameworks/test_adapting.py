@@ -21,6 +21,7 @@ from launchcfg import (
     suggest,
 )
 from tests.support.fixtures import EXAMPLES, FIXTURES
+from tests.support.framework_objects import instance
 from tests.support.oracles import need_module
 from tests.support.started_cuda import started_cuda  # noqa: F401 (a fixture)
 
@@ -38,13 +39,6 @@ def _compile_with_cache_cuda(source, options, backend="nvrtc"):
 
 def _compile_with_cache_hip(): ...
 """
-
-
-def instance(path, bases=(), **attributes):
-    module, _, name = path.rpartition(".")
-    made = type(name, bases, {"__module__": module})()
-    vars(made).update(attributes)
-    return made
 
 
 def built(given, **options):
@@ -122,6 +116,25 @@ def test_cupy_is_not_made_to_start_the_driver(cuda, raw_kernel):
     cuda.started = False
     with pytest.raises(InputError, match=r"not compiled yet.*\n +kernel\.compile\(\)"):
         suggest(raw_kernel(0), 1000)
+
+
+def test_cupyx_kernel_as_it_gains_builds(cuda, raw_kernel):
+    sys.modules["cupy"].cuda.get_device_id = lambda: cuda.thread.gpu
+    kernel = instance("cupyx.jit._interface._JitRawKernel", _cache={}, _cached_codes={}, _func=abs)
+
+    def launched(types, handle):
+        generated = {"func_name": "vcopy", "code": "source", "options": ("-O3",), "jitify": False}
+        kernel._cache[types, 0] = SimpleNamespace(ptr=handle), False
+        kernel._cached_codes[types] = SimpleNamespace(
+            **generated, backend="nvrtc", enable_cooperative_groups=False
+        )
+
+    with pytest.raises(InputError, match=r"first launch.*\n +abs\[blocks, threads\]"):
+        suggest(kernel, 10**7)
+    launched("f4", cuda.load("vcopy"))
+    assert (built(kernel), suggest(kernel, 10**7)) == (load(CUBIN), suggest(CUBIN, 10**7))
+    launched("c16", cuda.load("vcopy", registers=200, threads=32))
+    assert suggest(kernel, 10**7).threads == 32
 
 
 def numba_build(handle, code):
@@ -209,6 +222,15 @@ def test_triton_function_must_have_one_build():
     cache["b"] = triton_build()
     with pytest.raises(InputError, match="has 2 builds"):
         suggest(function, 1000)
+    with pytest.raises(InputError, match=r"has 2 builds.*\n +compiled = k\[grid\]\(\*args\)"):
+        suggest(tuner, 1000)
+
+
+def test_triton_before_3_3_keeps_its_builds_elsewhere():
+    interface = type(instance("triton.runtime.jit.KernelInterface"))
+    cache = {0: {"a": triton_build(64)}}
+    function = instance("triton.runtime.jit.JITFunction", (interface,), cache=cache)
+    assert suggest(function, 1000).shared_bytes == 64
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ def test_occupancy_checks_a_shape_axis_by_axis():
     assert "128 threads along z, and the limit is 64" in refused.reason
 
 
-@pytest.mark.parametrize("spec", [None, 0, b"h100"])
-def test_a_device_is_named_by_text(spec):
+@pytest.mark.parametrize("spec", [None, True, 0.0, b"h100"])
+def test_what_names_no_device(spec):
     with pytest.raises(InputError, match="a device is a name"):
         get_device(spec)
