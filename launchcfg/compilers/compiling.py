@@ -17,12 +17,6 @@ _MAX_LOG_LINES = 100
 _MAX_LOG_LINE_LENGTH = 500
 _TEMPLATE_ID = re.compile(r"[\w:]+ *<[\w:<>,*& -]*>", re.ASCII)
 
-NEWER_THAN_DRIVER = Note(
-    Doubt(0),
-    "It was compiled by a later major release of CUDA than the driver can load. For a driver "
-    "before 580, run `pip install nvidia-cuda-nvrtc-cu12 nvidia-nvjitlink-cu12`.",
-)
-
 _LANGUAGE_NAMES: dict[Language, str] = {
     "cuda": "CUDA source",
     "hip": "HIP source",
@@ -110,29 +104,46 @@ def compile_with_notes(
     assert target is not None
     route = _ROUTES[device.vendor, source.language]
     failures: list[tuple[Compiler, str]] = []
-    for compiler, is_loadable in _loadable_first(route.compilers(), device):
+    for compiler in _loadable_first(route.compilers(), device):
         try:
             with laid_out(source, target, timeout_seconds) as job:
-                notes = tuple(
-                    filter(None, (compiler.note, "" if is_loadable else NEWER_THAN_DRIVER))
-                )
-                return Compiled(compiler.build(job), compiler.name, notes)
+                binary = compiler.build(job)
         except CompilerFailedError as failure:
             failures.append((compiler, str(failure)))
+            continue
+        notes = [compiler.note] if compiler.note else []
+        if _is_too_new(compiler, device):
+            notes.append(_not_loadable(compiler, device, failures))
+        return Compiled(binary, compiler.name, tuple(notes))
     raise _diagnosis(source, target, route, failures)
 
 
-def _loadable_first(
-    compilers: Iterable[Compiler], device: Device
-) -> Iterator[tuple[Compiler, bool]]:
-    """Each, and whether the device's driver loads what it builds. The others still give figures."""
+def _is_too_new(compiler: Compiler, device: Device) -> bool:
+    return device.cuda_major is not None and (compiler.cuda_major() or 0) > device.cuda_major
+
+
+def _loadable_first(compilers: Iterable[Compiler], device: Device) -> Iterator[Compiler]:
+    """Those that are too new for the driver come last, since they can still give figures."""
     too_new = []
     for compiler in compilers:
-        if device.cuda_major and (compiler.cuda_major() or 0) > device.cuda_major:
-            too_new.append((compiler, False))
+        if _is_too_new(compiler, device):
+            too_new.append(compiler)
         else:
-            yield compiler, True
+            yield compiler
     yield from too_new
+
+
+def _not_loadable(compiler: Compiler, device: Device, failures: list[tuple[Compiler, str]]) -> Note:
+    major = device.cuda_major
+    remedy = f"Run `pip install nvidia-cuda-nvrtc-cu{major} nvidia-nvjitlink-cu{major}`."
+    for other, log in failures:
+        if not _is_too_new(other, device):
+            remedy = f"The {other.name} that suits it refused the code: {log.splitlines()[0]}"
+    return Note(
+        Doubt.LOADING,
+        f"It was compiled by the {compiler.name} of CUDA {compiler.cuda_major()}, and the driver "
+        f"loads binaries only up to CUDA {major}. {remedy}",
+    )
 
 
 def why_not_compilable(source: Source, device: Device) -> str | None:

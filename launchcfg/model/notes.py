@@ -13,6 +13,8 @@ class Doubt(Flag):
     """The real scratch may be more."""
     OCCUPANCY = auto()
     """The real occupancy may be lower."""
+    LOADING = auto()
+    """The attached device's driver cannot load this build."""
 
 
 class Note(str):

@@ -11,6 +11,7 @@ import pytest
 from launchcfg.catalog.finding import find_device
 from launchcfg.compilers import intel, nvidia, toolkits
 from launchcfg.compilers.compiling import can_compile, compile_with_notes
+from launchcfg.compilers.job import CompilerFailedError
 from launchcfg.model.code import Source
 from launchcfg.model.errors import DeviceUnavailableError, InputError
 from tests.support.architectures import known_architectures
@@ -163,6 +164,17 @@ def test_the_compiler_is_one_whose_binaries_the_driver_loads(nvrtc_wheels, tmp_p
         assert (library, compiled.notes) == (f"libnvrtc.so.{major}", ())
         first = next(flag for flag in flags if flag.endswith("include"))
         assert Path(first).parent.name == headers
+
+
+def test_an_installed_compiler_is_not_advised_again(nvrtc_wheels, tmp_path, monkeypatch):
+    def only_13(job, prefix, path, flags):
+        if path.endswith("12"):
+            raise CompilerFailedError("error: too modern")
+        return b""
+
+    install_wheel(tmp_path, "cu13/lib/libnvrtc.so.13", "cuda_nvrtc/lib/libnvrtc.so.12")
+    monkeypatch.setattr(nvidia, "run_library", only_13)
+    assert nvrtc_wheels(12).notes[0].endswith("refused the code: error: too modern")
 
 
 def test_nvrtc_is_found_in_the_wheels_for_windows(nvrtc_wheels, tmp_path, monkeypatch):

@@ -22,6 +22,7 @@ static int fault;
 int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *found)
 {
     Dl_info self;
+    if (!strcmp(name, "cuGetProcAddress")) name = "cuGetProcAddress_v2";
     dladdr(cuGetProcAddress_v2, &self);
     *function = dlsym(dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD), name);
     if (found) *found = !*function;
