@@ -4,10 +4,14 @@ test_pytorch_on_gpu.py runs the same ground on PyTorch itself.
 """
 
 import ctypes
+import importlib.util
 import json
 import math
+import subprocess
 import sys
+import sysconfig
 from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
@@ -26,6 +30,7 @@ from launchcfg.frameworks.device_objects import address_of
 from launchcfg.loading import files
 from tests.support.fixtures import EXAMPLES, FIXTURES
 from tests.support.framework_objects import instance
+from tests.support.oracles import need_program
 from tests.support.started_cuda import started_cuda  # noqa: F401 (a fixture)
 
 
@@ -127,3 +132,19 @@ def test_devices_that_are_not_there(cuda):
         get_device(torch_device("cpu"))
     with pytest.raises(InputError, match="index"):
         get_device(-1)
+
+
+def test_the_extension_of_the_manual_as_python_imports_it(tmp_path):
+    path, source = tmp_path / "norms.so", EXAMPLES / "frameworks" / "rms_norm_extension.cu"
+    nvcc = need_program("nvcc")
+    flags = ["-arch=sm_90", "-shared", "-Xcompiler=-fPIC", f"-I{sysconfig.get_path('include')}"]
+    # NVIDIA's wheels keep the runtime library in `lib`, where nvcc does not look.
+    libraries = f"-L{Path(nvcc).parents[1] / 'lib'}"
+    subprocess.run([nvcc, *flags, libraries, source, "-o", path], check=True)
+    norms = importlib.util.module_from_spec(importlib.util.spec_from_file_location("norms", path))
+
+    kernel = load(norms, "rms_norm")
+    assert (kernel.target, kernel.shared_bytes, kernel.barriers) == ("sm_90", 128, 1)
+    assert kernels(norms) == [kernel]
+    with pytest.raises(InputError, match="launch is a host function"):
+        suggest(norms.launch, 1000)
