@@ -20,11 +20,10 @@ n = 1_000_003
 x, y = torch.arange(n, dtype=torch.float32, device="cuda"), torch.ones(n, device="cuda")
 arguments = 2.0, x, y, n, ELEMENTS_PER_PROGRAM
 compiled = axpy.warmup(*arguments, num_warps=WAVES, grid=(1,))
-per_thread = ELEMENTS_PER_PROGRAM // (WAVES * compiled.metadata.target.warp_size)
 
-threads, blocks = suggest(compiled, n, per_thread=per_thread)
+threads, blocks = suggest(compiled, n, per_block=ELEMENTS_PER_PROGRAM)
 axpy[(blocks,)](*arguments, num_warps=WAVES)
 
 assert (y == 2 * x + 1).all()
-occupancy = explain(compiled, n, per_thread=per_thread).occupancy
+occupancy = explain(compiled, n, per_block=ELEMENTS_PER_PROGRAM).occupancy
 print(f"Triton: {blocks} blocks of {threads} threads, occupancy {occupancy.fraction:.0%}")

@@ -7,8 +7,9 @@ from typing import Any, SupportsIndex, overload
 from launchcfg.api.call_cache import FOREIGN_CALLS, NO_KEY, options_key, resolved_cache, unwrapped
 from launchcfg.api.environment import SWITCHED_ON, tuned_setting, wants_tuned
 from launchcfg.api.scalars_cache import AnyLaunchCache
-from launchcfg.loading.device_lookup import DeviceLike
+from launchcfg.loading.device_lookup import DeviceLike, with_address
 from launchcfg.loading.portable import PortableKernel
+from launchcfg.model.device import Device
 from launchcfg.model.errors import LaunchcfgWarning
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
@@ -106,7 +107,11 @@ def suggest(
         tuned = tuned_setting() in SWITCHED_ON
     elif tuned is not True and tuned is not False:
         tuned = wants_tuned(tuned)
-    key: Any = device if device is None or type(device) is str else id(device)
+    key: Any = device
+    if device is not None and type(device) is not str:
+        if type(device) is not Device:
+            device = with_address(device)  # `tensor.device` is a new object each time.
+        key = device if type(device) is str else id(device)
     # fmt: off
     if (
         shared is _NO_SHARED and per_thread is _ONE_EACH and per_block is None and threads is None

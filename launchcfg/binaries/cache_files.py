@@ -8,7 +8,7 @@ from typing import Any
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import extents, whole_number
 from launchcfg.model.kernel import Kernel
-from launchcfg.model.notes import EMPTY_SETTINGS, NO_WARP_BLOCK
+from launchcfg.model.notes import EMPTY_SETTINGS, NO_WARP_BLOCK, triton_note
 
 _MAX_JSON_BYTES = 1 << 20
 _MAX_SOURCE_BYTES = 256 << 20
@@ -58,10 +58,12 @@ def _triton_kernel(kernel: Kernel, settings: dict[str, Any]) -> Kernel:
     cluster: Any = kernel.cluster
     if cluster is None and blocks > 1:
         cluster = extents(settings.get("cluster_dims") or blocks, "Triton's cluster_dims")
+    block = kernel.required_threads or (waves * (kernel.wave_size or 32), 1, 1)
     return replace(
         kernel,
         dynamic_shared_bytes=whole_number(settings["shared"], "Triton's shared"),
-        required_threads=kernel.required_threads or (waves * (kernel.wave_size or 32), 1, 1),
+        required_threads=block,
+        notes=(*kernel.notes, triton_note(block[0], waves)),
         cluster=cluster,
     )
 

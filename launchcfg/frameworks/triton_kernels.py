@@ -12,6 +12,7 @@ from launchcfg.frameworks.origin import Adapted
 from launchcfg.frameworks.protocol import class_names, not_ready
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
+from launchcfg.model.notes import triton_note
 from launchcfg.runtimes.current import current_place
 
 
@@ -36,15 +37,26 @@ def adapt(given: Any, asked: Device | None) -> Adapted:
         required_threads=(threads, 1, 1),
         dynamic_shared_bytes=metadata.shared,
         cluster=None,  # Triton's grid counts programs, and its launcher multiplies by `num_ctas`.
-        notes=(
-            *build.notes,
-            f"Triton fixed the block at {threads} threads (num_warps={metadata.num_warps}): "
-            f"recompile to change it, and pass per_thread = elements per program / {threads}",
-        ),
+        notes=(*build.notes, triton_note(threads, metadata.num_warps, _constants(compiled))),
         cooperative=bool(getattr(metadata, "launch_cooperative_grid", False)),
     )
     # It is loaded on whichever GPU is current, and needs none until then.
     return kernel, None
+
+
+def _constants(compiled: Any) -> str:
+    source: Any = getattr(compiled, "src", None)
+    # Each key is a path of positions, or before Triton 3.3 one position or a name.
+    named = [
+        (key if isinstance(key, str) else source.fn.arg_names[_first(key)], value)
+        for key, value in getattr(source, "constants", {}).items()
+        if type(value) is int and value > 1
+    ]
+    return ", ".join(f"{name}={value}" for name, value in named)
+
+
+def _first(key: int | tuple[int, ...]) -> int:
+    return key[0] if isinstance(key, tuple) else key
 
 
 def _compiled(given: Any) -> Any:

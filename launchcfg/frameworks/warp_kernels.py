@@ -46,8 +46,9 @@ def adapt(given: Any, asked: Device | None) -> Adapted:
     kernel = best_build(cubin, f"{given.get_mangled_name()}_cuda_kernel_forward", None)
     if kernel is None:
         raise InputError(f"the cubin that Warp compiled does not hold {given.key}")
-    if not _uses_the_block(given.adj, set()):
-        return kernel, device
+    if not kernel.dynamic_shared_bytes and not _uses_the_block(given.adj, set()):
+        # From the files alone, tiles anywhere in the module fix the block of all its kernels.
+        return dataclasses.replace(kernel, required_threads=None), device
     threads = given.module.options["block_dim"]
     note = Note(
         Doubt.BOUNDS,

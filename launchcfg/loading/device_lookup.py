@@ -18,12 +18,9 @@ def get_device(spec: DeviceLike, *, units: int | None = None) -> Device:
     An attached GPU is `"cuda:0"`, a bare index or a framework's object, such as a `torch.device`.
     `units` overrides the count of SMs, CUs or Xe-cores, as for a partitioned GPU.
     """
+    spec = with_address(spec)
     if isinstance(spec, Device):
         device = spec
-    elif not isinstance(spec, str | os.PathLike):
-        from launchcfg.frameworks.device_objects import address_of
-
-        return get_device(address_of(spec), units=units)
     elif is_address(name := os.fspath(spec)):
         from launchcfg.runtimes.attached import attached_device
 
@@ -31,6 +28,15 @@ def get_device(spec: DeviceLike, *, units: int | None = None) -> Device:
     else:
         return find_device(name, units=units)
     return device if units is None else with_units(device, units)
+
+
+def with_address(spec: DeviceLike) -> Device | str | os.PathLike[str]:
+    """With an index or a framework's device object written as an address, such as `cuda:1`."""
+    if isinstance(spec, Device | str) or hasattr(spec, "__fspath__"):
+        return spec
+    from launchcfg.frameworks.device_objects import address_of
+
+    return address_of(spec)
 
 
 def devices() -> list[Device]:

@@ -9,6 +9,8 @@ class Doubt(Flag):
     """A launch that suits the figures may be refused."""
     BOUNDS = auto()
     """Likewise, unless the caller gives the sizes that the kernel takes."""
+    COVERAGE = auto()
+    """The grid may be wrong, unless the caller says how many elements a block handles."""
     SCRATCH = auto()
     """The real scratch may be more."""
     OCCUPANCY = auto()
@@ -93,6 +95,16 @@ HIDDEN_LIMIT = Note(
     "Not final: clang puts its occupancy lower than these figures explain, so it is allocated "
     "more registers than it uses (amdgpu_waves_per_eu). Read the binary or the assembly.",
 )
+
+
+def triton_note(threads: int, waves: int, constants: str = "") -> Note:
+    """`constants` names those of the kernel that could be its elements for each program."""
+    return Note(
+        Doubt.COVERAGE,
+        f"Triton fixed the block at {threads} threads (num_warps={waves}). The grid is right only "
+        "if per_block is the number of elements that one program handles"
+        + (f". It was compiled with {constants}." if constants else "."),
+    )
 
 
 def doubts_of(note: str) -> Doubt:

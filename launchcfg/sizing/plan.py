@@ -133,6 +133,8 @@ class Plan:
         found = warnings_for(self.traits, dimensions, block_is_given)
         is_limited = options.threads is not None or options.max_threads is not None
         doubted = Doubt.LAUNCH if is_limited else Doubt.LAUNCH | Doubt.BOUNDS
+        if options.per_block is None and set(options.per_thread) == {1}:
+            doubted |= Doubt.COVERAGE
         return found + [note for note in kernel.notes if doubted & doubts_of(note)]
 
     @cached_attribute

@@ -25,7 +25,7 @@ def cache_entry(cache, key, extension, **settings):
 def test_the_json_gives_the_block_and_the_shared_memory(extension, threads, tmp_path):
     binary = cache_entry(tmp_path, "KEY", extension, num_warps=4, shared=16384)
     for source in (tmp_path, binary.parent, binary):
-        launch = suggest(load(source), 1 << 20)
+        launch = suggest(load(source), 1 << 20, per_block=1024)
         assert (launch.threads, launch.shared_bytes) == (threads, 16384)
 
 
@@ -38,7 +38,7 @@ def test_the_json_completes_the_assembly_too(tmp_path):
 def test_the_json_completes_the_ptx_too(tmp_path):
     need_program("ptxas")
     ptx = cache_entry(tmp_path, "KEY", "cubin", num_warps=2, shared=512).with_suffix(".ptx")
-    launch = suggest(ptx, 1 << 20, device="h100")
+    launch = suggest(ptx, 1 << 20, per_block=1024, device="h100")
     assert (launch.threads, launch.shared_bytes) == (64, 512)
 
 

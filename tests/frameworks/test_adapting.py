@@ -14,6 +14,7 @@ from launchcfg import (
     DeviceUnavailableError,
     InputError,
     Kernel,
+    LaunchcfgWarning,
     NoLegalLaunchError,
     explain,
     load,
@@ -197,7 +198,16 @@ def triton_build(shared_bytes=50_000):
     target = SimpleNamespace(warp_size=32)
     metadata = SimpleNamespace(num_warps=4, shared=shared_bytes, target=target)
     path = "triton.compiler.compiler.CompiledKernel"
-    return instance(path, metadata=metadata, name="vcopy", kernel=CUBIN)
+    function = SimpleNamespace(arg_names=["x", "stride", "TILE"])
+    source = SimpleNamespace(fn=function, constants={(1,): 1, (2,): 1024})
+    return instance(path, metadata=metadata, name="vcopy", kernel=CUBIN, src=source)
+
+
+def test_triton_grid_is_in_doubt_until_a_programs_elements_are_given(recwarn):
+    assert suggest(triton_build(), 10**6, per_block=1024, strict=True) == (128, 977)
+    assert not recwarn
+    with pytest.warns(LaunchcfgWarning, match=r"per_block is .* compiled with TILE=1024\.$"):
+        suggest(triton_build(), 10**6)
 
 
 def test_triton_block_is_fixed_and_needs_no_gpu():
@@ -218,7 +228,11 @@ def test_triton_function_must_have_one_build():
         suggest(function, 1000)
     cache["a"] = triton_build(64)
     tuner = instance("triton.runtime.autotuner.Autotuner", (interface,), fn=function)
-    assert suggest(function, 1000).shared_bytes == suggest(tuner, 1000).shared_bytes == 64
+    assert (
+        suggest(function, 1000, per_block=8).shared_bytes
+        == suggest(tuner, 1000, per_block=8).shared_bytes
+        == 64
+    )
     cache["b"] = triton_build()
     with pytest.raises(InputError, match="has 2 builds"):
         suggest(function, 1000)
@@ -230,7 +244,7 @@ def test_triton_before_3_3_keeps_its_builds_elsewhere():
     interface = type(instance("triton.runtime.jit.KernelInterface"))
     cache = {0: {"a": triton_build(64)}}
     function = instance("triton.runtime.jit.JITFunction", (interface,), cache=cache)
-    assert suggest(function, 1000).shared_bytes == 64
+    assert suggest(function, 1000, per_block=8).shared_bytes == 64
 
 
 @pytest.mark.parametrize(
