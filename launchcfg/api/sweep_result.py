@@ -22,18 +22,23 @@ class Sweep:
 
     @property
     def best(self) -> Launch[Any] | None:
-        """The suggestion, unless another launch clearly beat it. If `None`, see `warnings`."""
-        return self._result.best
+        """The baseline or else the suggestion, unless clearly beaten. If `None`, see `warnings`."""
+        return self._result.best.launch if self._result.best else None
 
     @property
     def ties(self) -> tuple[Launch[Any], ...]:
         """The other launches that cannot be told from the fastest, fastest first."""
-        return self._result.ties
+        return tuple(trial.launch for trial in self._result.ties)
 
     @property
     def suggested(self) -> Launch[Any]:
         """What `suggest` answers with no stored result."""
-        return self._result.suggested
+        return self._result.suggested.launch
+
+    @property
+    def baseline(self) -> Launch[Any] | None:
+        """The launch with the block that was given as `baseline`."""
+        return self._result.baseline.launch if self._result.baseline else None
 
     @property
     def trials(self) -> tuple[Trial, ...]:

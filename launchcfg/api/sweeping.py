@@ -1,29 +1,24 @@
 """`sweep`."""
 
-import importlib
 import math
 import numbers
 import shlex
-import tempfile
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from typing import Any
 
 from launchcfg.api.sweep_result import Sweep
-from launchcfg.frameworks.origin import origin_of
 from launchcfg.loading.device_lookup import DeviceLike
-from launchcfg.model.device import Device
-from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
+from launchcfg.model.errors import InputError, LaunchcfgWarning
 from launchcfg.model.formula import Formula
 from launchcfg.model.integers import as_shape, extents, is_sequence
-from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
 from launchcfg.reports.sweep_progress import progress_bar
 from launchcfg.sizing.options import Options, PerBlock, PerThread, ScalarValues, SharedSize
 from launchcfg.sweeps.device_choice import DeviceChoice
-from launchcfg.worker.client import LocalWorker, ProcessWorker, Worker
+from launchcfg.sweeps.opening import opened_worker
+from launchcfg.sweeps.request import Request
 
 __all__ = ["Sweep", "sweep"]
 
@@ -42,6 +37,8 @@ def sweep(
     *,
     args: Sequence[Any] | Callable[[Launch[Any]], Sequence[Any]] | None = None,
     check: Callable[..., Any] | Sequence[Any] | Mapping[Any, Any] | None = None,
+    symbols: Mapping[str, Any] | None = None,
+    baseline: int | Sequence[int] | None = None,
     remember: bool | None = None,
     device: DeviceLike | None = None,
     shared: SharedSize = 0,
@@ -70,7 +67,11 @@ def sweep(
 
     `args` lists the kernel's arguments: arrays of any kind, numbers, structs, or text such as
     `"f32[blocks]"`. It may be a function of the launch, and is guessed if left out. The arrays are
-    copied, and never changed.
+    copied, and never changed. A struct with buffers in it is a tuple, a dict or text such as
+    `"{f32[n],i32=n}"`. `symbols` gives the contents of `__constant__` and `__device__` variables.
+
+    `baseline` is the block that you use now. Gains are given over it, it wins any tie, and with
+    no `check` its results are the reference.
 
     `check` is a function of the arguments after a launch, or a list or dict that gives a buffer its
     expected values, `"sum"` or `"skip"`. With no reference, sizes are compared with each other.
@@ -100,89 +101,41 @@ def sweep(
         strict=strict,
     )
     timeout_seconds = _number(timeout, "timeout", math.ulp(0), _LONGEST_SECONDS)
-    budget_seconds = _number(budget, "budget", 0, math.inf)
-    tolerance = None if tolerance is None else _number(tolerance, "tolerance", 0, 1)
-    work = _amount(bytes, "bytes", n), _amount(flops, "flops", n)
-    macros = _words(block_macro, "block_macro", lambda text: text.replace(",", " ").split())
-    target = DeviceChoice(kernel, device, _words(compiler_flags, "compiler_flags", shlex.split))
+    request = Request(
+        n=n,
+        options=options,
+        args=args,
+        symbols=_symbols(symbols),
+        check=check,
+        tolerance=None if tolerance is None else _number(tolerance, "tolerance", 0, 1),
+        baseline=None if baseline is None else extents(baseline, "baseline", minimum=1),
+        block_macros=_words(
+            block_macro, "block_macro", lambda text: text.replace(",", " ").split()
+        ),
+        cold=bool(cold),
+        budget_seconds=_number(budget, "budget", 0, math.inf),
+        moved_bytes=_amount(bytes, "bytes", n),
+        flops=_amount(flops, "flops", n),
+        remember=remember,
+        began=began,
+        choice=DeviceChoice(kernel, device, _words(compiler_flags, "compiler_flags", shlex.split)),
+    )
+    with opened_worker(request.choice, in_process, timeout_seconds) as worker:
+        from launchcfg.sweeps.run import run_sweep
 
-    with ExitStack() as cleanup:
-        try:
-            folder = cleanup.enter_context(
-                tempfile.TemporaryDirectory(prefix="launchcfg-", ignore_cleanup_errors=True)
-            )
-        except OSError as error:
-            raise DeviceUnavailableError(f"a sweep needs a temporary folder: {error}") from None
-        worker, chosen = _opened(target, in_process, folder, timeout_seconds, cleanup)
-
-        from launchcfg.sweeps.measurement import Request
-        from launchcfg.sweeps.run import SweepRun
-
-        try:
-            run = SweepRun(target.kernel, chosen, options, n, macros, worker)
-        except DeviceUnavailableError as error:
-            # Whether a driver takes SPIR-V shows only now.
-            raise target.no_device(str(error)) if target.is_spirv else error from None
-        request = Request(
-            n=n,
-            args=args,
-            check=check,
-            tolerance=tolerance,
-            cooperative=run.plan.options.cooperative,
-            cold=bool(cold),
-            budget_seconds=budget_seconds,
-        )
-        with progress_bar(progress) as show:
-            result = run.result(request, folder, work, show, began)
-
-    run.remember(result, remember)
+        with progress_bar(progress) as show_progress:
+            result = run_sweep(request, worker, show_progress)
     for warning in result.warnings:
         warnings.warn(warning, LaunchcfgWarning, stacklevel=2)
     return Sweep(result)
 
 
-def _opened(
-    target: DeviceChoice,
-    in_process: bool | None,
-    folder: str,
-    timeout_seconds: float,
-    cleanup: ExitStack,
-) -> tuple[Worker, Device]:
-    kernel = target.kernel
-    origin = origin_of(kernel) if isinstance(kernel, Kernel) else None
-    has_handle = origin is not None and origin.kind != "cl_kernel"
-    if in_process is None:
-        in_process = has_handle and isinstance(kernel, Kernel) and kernel.image is None
-    if in_process:
-        if origin is None or not has_handle:
-            raise InputError("in_process is for a CUDA or HIP function that a framework has loaded")
-        _import_numerics()
-        local = LocalWorker(target.choose([origin.device], {}), (origin.kind, origin.handle))
-        cleanup.callback(local.close)
-        return local, origin.device
-    if isinstance(kernel, Kernel) and kernel.image is None and has_handle:
-        raise InputError(f"the binary of {kernel.name} cannot be had, so it runs only in_process")
-    worker = ProcessWorker(target.runtimes, folder, timeout_seconds)
-    cleanup.callback(worker.close)
-    try:
-        # While the worker's driver starts.
-        _import_numerics()
-    finally:
-        # A missing device is the better explanation, since its remedy brings NumPy too.
-        device = target.choose(*worker.devices())
-    # A compiler and a context each take 100 MB or so, which need not be held at once.
-    worker.open(device, on_first_use=not isinstance(kernel, Kernel) and bool(kernel.sources))
-    return worker, device
-
-
-def _import_numerics() -> None:
-    try:
-        importlib.import_module("scipy.special")
-    except ImportError:
-        raise DeviceUnavailableError(
-            "a sweep needs NumPy and SciPy: run `pip install numpy scipy`"
-        ) from None
-    importlib.import_module("launchcfg.sweeps.run")
+def _symbols(given: Any) -> Mapping[str, Any]:
+    if given is None:
+        return {}
+    if not (isinstance(given, Mapping) and all(isinstance(name, str) for name in given)):
+        raise InputError(f"symbols must map variables' names to their contents, not {given!r:.60}")
+    return given
 
 
 def _words(given: Any, what: str, split: Callable[[str], list[str]]) -> tuple[str, ...]:

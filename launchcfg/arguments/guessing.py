@@ -3,20 +3,21 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from launchcfg.arguments.number_types import kind_of, type_code
 from launchcfg.arguments.parameter_types import ParameterType
-from launchcfg.arguments.syntax import type_code
 from launchcfg.model.errors import InputError, NeedsPlaneError
 
 # Neither 0 nor 1, so that scaling or adding by it changes the data.
 _FLOAT = "1.5"
 
+_STRIDE_NAMES = r"\w*stride|inc[xy]?"
 _NAMED_VALUES = {
     "nx": r"nx|w|width|n?_?cols|(num_?)?columns",
     "ny": r"ny|h|height|(n|num)?_?rows",
     "nz": r"nz",
     "n": r"n|count|size|len(gth)?|total|(n|num)_?(elem|item|val|point|particle)\w*",
     "0": r"\w*offset|start|first|begin",
-    "1": r"\w*stride|inc[xy]?|(n|num|max)?_?(iter|step|round|rep)\w*",
+    "1": rf"{_STRIDE_NAMES}|(n|num|max)?_?(iter|step|round|rep)\w*",
 }
 
 
@@ -29,7 +30,7 @@ def guesses(types: Sequence[ParameterType] | None, dimensions: int) -> list[tupl
         if declared.parameter.kind == "value" and is_struct:
             raise InputError(
                 f"{declared.label(position)} is a struct, which cannot be guessed: give the "
-                "arguments, that one like '{i32=n,f32=1.5}'"
+                "arguments, that one like '{f32[n],i32=n}'"
             )
     found = [
         tuple(_written(types, kinds, untyped_buffer, dimensions))
@@ -42,6 +43,18 @@ def guesses(types: Sequence[ParameterType] | None, dimensions: int) -> list[tupl
 def as_partial_sums(text: str) -> str:
     """For a buffer that turned out to get one value a block."""
     return f"{text.partition('[')[0]}[blocks]:sum"
+
+
+def guessed_counts(types: Sequence[ParameterType], guess: Sequence[str]) -> list[str]:
+    """The integers that got a value for want of a better one, and may be a loop's count."""
+    return [
+        f"{declared.label(position)} was guessed as {value}"
+        for position, (declared, text) in enumerate(zip(types, guess, strict=True))
+        for code, _, value in [text.partition("=")]
+        if re.fullmatch(r"[iu](32|64)", code)
+        and value not in ("0", "n", "nx", "ny", "nz")
+        and not re.fullmatch(_STRIDE_NAMES, (declared.parameter.name or "").lower())
+    ]
 
 
 def _kinds(types: Sequence[ParameterType]) -> Iterator[list[str]]:
@@ -63,7 +76,9 @@ def _kinds(types: Sequence[ParameterType]) -> Iterator[list[str]]:
 def _kind(declared: ParameterType) -> str:
     if declared.parameter.kind != "value":
         return "shared" if declared.parameter.kind == "shared" else "buffer"
-    return "float" if declared.element is not None and declared.element.kind == "f" else "integer"
+    return (
+        "float" if declared.element is not None and kind_of(declared.element) == "f" else "integer"
+    )
 
 
 def _written(
@@ -81,7 +96,7 @@ def _written(
         elif kind == "buffer" and element is not None:
             length = "n" if declared.lanes == 1 else f"{declared.lanes + (declared.lanes == 3)}*n"
             # An integer output is often a counter, which must start at 0.
-            is_counter = element.kind != "f" and not declared.is_const and _has_input(types)
+            is_counter = kind_of(element) != "f" and not declared.is_const and _has_input(types)
             yield f"{type_code(element)}[{length}]" + ("" if is_counter else "=random")
         else:
             size_bytes = declared.size_bytes or 8

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from launchcfg.arguments.launch_arguments import Argument, Pointer, View
 from launchcfg.arguments.parameter_types import ParameterType
-from launchcfg.arguments.values import Contents, FileArray, Frame
+from launchcfg.arguments.syntax import Variables
 from launchcfg.frameworks.origin import origin_of
 from launchcfg.model.errors import InputError
-from launchcfg.model.integers import as_shape
+from launchcfg.model.integers import AXES
 from launchcfg.model.kernel import Kernel, Parameter
 
 _FIXED_PARAMETERS = 5
@@ -29,7 +30,7 @@ def numba_parameter_types(kernel: Kernel) -> list[ParameterType] | None:
     code = getattr(getattr(build, "py_func", None), "__code__", None)
     names = code.co_varnames[: code.co_argcount] if code else ()
     types = [
-        _need(kind, names[position] if position < len(names) else None)
+        _parameter_type(kind, names[position] if position < len(names) else None)
         for position, kind in enumerate(build.argument_types)
     ]
     count = sum(
@@ -40,29 +41,33 @@ def numba_parameter_types(kernel: Kernel) -> list[ParameterType] | None:
     return types
 
 
-def frame_of(contents: Contents, declared: ParameterType, n: Any) -> Frame:
-    """What goes before and after an array's data."""
-    if contents.dtype != declared.element:
-        raise InputError(f"it was compiled for {declared.element}, not {contents.dtype}")
-    if isinstance(contents, FileArray):
-        shape, order = contents.shape, contents.order
-    else:
-        # A generated buffer of n elements has n's shape, with x last.
-        like_n = as_shape(n)[: declared.rank][::-1]
-        shape = like_n if math.prod(like_n) == contents.count else (contents.count,)
+def array_parameters(
+    data: Pointer, view: View, declared: ParameterType, is_generated: bool, variables: Variables
+) -> tuple[Argument, ...]:
+    """An array's pointer, with what goes before and after it."""
+    if view.dtype != declared.element:
+        raise InputError(f"it was compiled for {declared.element}, not {view.dtype}")
+    shape, order = view.shape, view.order
+    if is_generated:
+        # A buffer of n elements has n's shape, with x last.
+        like_n = tuple(int(variables[f"n{axis}"]) for axis in AXES[: declared.rank])[::-1]
+        shape = like_n if math.prod(like_n) == view.count else shape
         order = "F" if declared.order == "F" else "C"
     is_either_order = sum(extent > 1 for extent in shape) < 2
     if len(shape) != declared.rank or not (declared.order in (order, None) or is_either_order):
         raise InputError(f"the array has shape {shape} in {order} order")
     strides = [
-        contents.dtype.itemsize * math.prod(shape[:axis] if order == "F" else shape[axis + 1 :])
+        view.dtype.itemsize * math.prod(shape[:axis] if order == "F" else shape[axis + 1 :])
         for axis in range(len(shape))
     ]
-    before, after = (0, 0, contents.count, contents.dtype.itemsize), (*shape, *strides)
-    return Frame(*(tuple(struct.pack("=q", each) for each in side) for side in (before, after)))
+    before, after = (
+        [struct.pack("=q", each) for each in side]
+        for side in ((0, 0, view.count, view.dtype.itemsize), (*shape, *strides))
+    )
+    return *before, data, *after
 
 
-def _need(kind: Any, name: str | None) -> ParameterType:
+def _parameter_type(kind: Any, name: str | None) -> ParameterType:
     is_array = hasattr(kind, "layout")
     element = kind.dtype if is_array else kind
     try:

@@ -8,24 +8,37 @@ from typing import Any
 
 import numpy as np
 
+from launchcfg.arguments.number_types import dtype_named
 from launchcfg.binaries.names import parameter_types, split_list
 from launchcfg.model.code import Source
 from launchcfg.model.kernel import Kernel, Parameter
 
 _C_TYPES = {
-    **dict.fromkeys(("char", "signed char"), "i1"),
-    **dict.fromkeys(("uchar", "unsigned char", "bool"), "u1"),
-    "short": "i2",
-    **dict.fromkeys(("ushort", "unsigned short"), "u2"),
-    "int": "i4",
-    **dict.fromkeys(("uint", "unsigned int", "unsigned"), "u4"),
-    **dict.fromkeys(("long", "long long", "longlong", "ptrdiff_t"), "i8"),
-    **dict.fromkeys(("ulong", "unsigned long", "unsigned long long", "ulonglong", "size_t"), "u8"),
-    **dict.fromkeys(("half", "__half", "_Float16"), "f2"),
-    "float": "f4",
-    "double": "f8",
+    **dict.fromkeys(("char", "signed char"), "i8"),
+    **dict.fromkeys(("uchar", "unsigned char", "bool"), "u8"),
+    "short": "i16",
+    **dict.fromkeys(("ushort", "unsigned short"), "u16"),
+    "int": "i32",
+    **dict.fromkeys(("uint", "unsigned int", "unsigned"), "u32"),
+    **dict.fromkeys(("long", "long long", "longlong", "ptrdiff_t"), "i64"),
+    **dict.fromkeys(("ulong", "unsigned long", "unsigned long long", "ulonglong", "size_t"), "u64"),
+    **dict.fromkeys(("half", "__half", "_Float16", "c10::Half"), "f16"),
+    **dict.fromkeys(("__nv_bfloat16", "nv_bfloat16", "__hip_bfloat16", "hip_bfloat16"), "bf16"),
+    **dict.fromkeys(("__bf16", "bfloat16_t", "c10::BFloat16"), "bf16"),
     **{
-        f"{sign}int{bits}_t": f"{sign or 'i'}{bits // 8}"
+        name: f"f8{bits}"
+        for bits, torch_name in (("e4m3", "e4m3fn"), ("e5m2", "e5m2"))
+        for name in (f"__nv_fp8_{bits}", f"__hip_fp8_{bits}", f"c10::Float8_{torch_name}")
+    },
+    **{
+        name: f"f8{bits}fnuz"
+        for bits in ("e4m3", "e5m2")
+        for name in (f"__hip_fp8_{bits}_fnuz", f"c10::Float8_{bits}fnuz")
+    },
+    "float": "f32",
+    "double": "f64",
+    **{
+        f"{sign}int{bits}_t": f"{sign or 'i'}{bits}"
         for sign in ("", "u")
         for bits in (8, 16, 32, 64)
     },
@@ -60,6 +73,15 @@ class ParameterType:
             return self.parameter.size_bytes
         return self.element.itemsize * (4 if self.lanes == 3 else self.lanes)
 
+    @property
+    def wanted(self) -> str:
+        """What it takes, for a message."""
+        if self.parameter.kind == "shared":
+            return "a size of shared memory, like 'shared[4*threads]'"
+        if self.parameter.kind == "buffer":
+            return "a buffer"
+        return f"a value of {self.size_bytes} bytes" if self.size_bytes else "a value"
+
     def label(self, position: int) -> str:
         known = " ".join(filter(None, (self.parameter.type_name, self.parameter.name)))
         return f"argument {position}" + (f" ({known:.60})" if known else "")
@@ -72,11 +94,11 @@ def parameter_types_of(kernel: Kernel, source: Source | None) -> list[ParameterT
     aliases = _aliases(text)
     parameters = kernel.parameters
     if parameters is None:
-        return None if declared is None else [_need(each, aliases) for each in declared]
+        return None if declared is None else [_parameter_type(each, aliases) for each in declared]
     if declared is None or len(declared) != len(parameters):
         declared = [Parameter()] * len(parameters)
     return [
-        _need(
+        _parameter_type(
             dataclasses.replace(
                 stored,
                 name=stored.name or other.name,
@@ -95,13 +117,13 @@ def _aliases(text: str) -> dict[str, str]:
     return {name: meaning for name, meaning in found if counts[name] == 1}
 
 
-def _need(parameter: Parameter, aliases: dict[str, str]) -> ParameterType:
+def _parameter_type(parameter: Parameter, aliases: dict[str, str]) -> ParameterType:
     pointee, star, rest = (parameter.type_name or "").partition("*")
     name = " ".join(_QUALIFIERS.sub("", pointee).split())
     name, lanes = aliases.get(name, name), 1
     if name not in _C_TYPES and (vector := _VECTOR.fullmatch(name)):
         name, lanes = vector[1] or vector[3], int(vector[2] or vector[4])
-    element = np.dtype(_C_TYPES[name]) if name in _C_TYPES and "*" not in rest else None
+    element = dtype_named(_C_TYPES[name]) if name in _C_TYPES and "*" not in rest else None
     if parameter.kind is None and (star or element is not None):
         parameter = dataclasses.replace(parameter, kind="buffer" if star else "value")
     is_plain_value = parameter.kind == "value" and element is not None and lanes == 1

@@ -1,13 +1,16 @@
-"""The text of one `--arg`: `f32[n]=random`, `i32=n`, `shared[4*threads]`, `data.npy`."""
+"""The text of one `--arg`: `f32[n]=random`, `i32=n`, `{f32[n],i32=n}`, `&0+n`, `data.npy`."""
 
 import math
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from launchcfg.arguments.launch_arguments import Comparison
+from launchcfg.arguments.number_types import converted, dtype_named, kind_of
 from launchcfg.arguments.values import GeneratedArray
 from launchcfg.model.errors import InputError
 from launchcfg.model.formula import Formula
@@ -15,48 +18,49 @@ from launchcfg.model.integers import AXES, as_shape
 from launchcfg.model.launch import Launch
 from launchcfg.runtimes.protocol import SharedMemory
 
-Comparison = Literal["values", "sum", "skip"]
-Variables = Mapping[str, int]
-
-EXTENT_NAMES = ("n", "nx", "ny", "nz")
-_NAMES = (*EXTENT_NAMES, "threads", "tx", "ty", "tz", "blocks", "bx", "by", "bz")
-_TYPES = {
-    f"{kind}{bits}": np.dtype(f"{kind}{bits // 8}")
-    for kind in "iuf"
-    for bits in (8, 16, 32, 64)
-    if (kind, bits) != ("f", 8)
-}
-_ALIASES = {"float": "f32", "double": "f64", "half": "f16", "int": "i32", "uint": "u32"}
-_ALIASES.update({dtype.name: name for name, dtype in _TYPES.items()})
+Variables = Mapping[str, float]
 
 _MAX_CHARACTERS = 4096
 _BUFFER = re.compile(r"(\w+)\s*\[([^\]]*)\]\s*(?:=(.*))?", re.DOTALL)
 _SCALAR = re.compile(r"(\w+)\s*=(.*)", re.DOTALL)
 _RANDOM = re.compile(r"random\s*(?:\((.*)\))?", re.DOTALL)
-_OUTER_COMMA = re.compile(r",(?![^(]*\))")
-_FORMS = "'f32[n]', 'f32[n]=random', 'i32=n', 'shared[4*threads]' or 'data.npy'"
+_REFERENCE = re.compile(r"&\s*([\w.]+)\s*(?:\+(.*))?", re.DOTALL)
+_RAW_SUFFIXES = (".bin", ".raw", ".dat")
+_FORMS = "'f32[n]', 'f32[n]=random', 'i32=n', '{f32[n],i32=n}', 'shared[4*threads]' or 'data.npy'"
 
 
 @dataclass(frozen=True)
-class NpyFile:
+class ArrayFile:
+    """A NumPy file, or raw binary data. Without a `dtype`, that takes its parameter's."""
+
     path: str
+    dtype: np.dtype[Any] | None = None
+    count: int | None = None
 
 
-def extent_variables(n: int | tuple[int, ...]) -> dict[str, int]:
-    return dict(zip(EXTENT_NAMES, (math.prod(as_shape(n)), *as_shape(n)), strict=True))
+@dataclass(frozen=True)
+class Reference:
+    """A pointer so many elements into an earlier argument's buffer."""
+
+    name: str
+    offset: int
 
 
-def launch_variables(n: int | tuple[int, ...], launch: Launch[Any]) -> Variables:
-    variables = extent_variables(n)
-    for name, extent in (("threads", launch.threads), ("blocks", launch.blocks)):
+@dataclass(frozen=True)
+class Interior:
+    """A pointer so many elements into a buffer of its own."""
+
+    buffer: GeneratedArray | ArrayFile
+    offset: int
+
+
+def launch_variables(n: int | tuple[int, ...], launch: Launch[Any]) -> dict[str, float]:
+    """`n`, `threads` and `blocks`, which are totals, and their axes `nx`, `tx`, `bx` and so on."""
+    variables: dict[str, float] = {}
+    for name, extent in (("n", n), ("threads", launch.threads), ("blocks", launch.blocks)):
         variables[name] = math.prod(as_shape(extent))
         variables.update(zip((name[0] + axis for axis in AXES), as_shape(extent), strict=True))
     return variables
-
-
-def type_code(dtype: np.dtype[Any]) -> str:
-    """`f32`, or NumPy's name for a type that the syntax lacks."""
-    return _ALIASES.get(dtype.name, dtype.name)
 
 
 def split_comparison(text: str) -> tuple[str, Comparison]:
@@ -66,87 +70,92 @@ def split_comparison(text: str) -> tuple[str, Comparison]:
     return text.strip(), "values"
 
 
-def evaluate(
-    text: str, variables: Variables, seed: int
-) -> GeneratedArray | NpyFile | SharedMemory | np.generic | float:
-    """What the text stands for at one launch. A bare number takes its parameter's type later."""
+def evaluate(text: str, variables: Variables, seed: int) -> Any:
+    """What the text stands for at one launch.
+
+    A struct is the tuple of its members' texts, and a bare number takes its parameter's type later.
+    """
     if len(text) > _MAX_CHARACTERS:
         raise InputError(f"it is longer than {_MAX_CHARACTERS} characters")
-    if text.lower().endswith(".npy"):
-        return NpyFile(text)
+    if text == "null":
+        return None
     if text.startswith("{") and text.endswith("}"):
-        return _struct(text[1:-1], variables)
+        return _members(text[1:-1])
+    if match := _REFERENCE.fullmatch(text):
+        return Reference(match[1], _whole(match[2] or "0", "the offset", variables))
+    start, _, offset = text.rpartition("@")
+    if start and not _names_file(text):
+        buffer = evaluate(start.strip(), variables, seed)
+        if not isinstance(buffer, GeneratedArray | ArrayFile):
+            raise InputError("only a buffer takes an offset, as in 'f32[n+8]@8'")
+        return Interior(buffer, _whole(offset, "the offset", variables))
     if match := _BUFFER.fullmatch(text):
-        length = Formula(match[2], "the length", _NAMES).whole_value(variables)
-        if match[1] in ("shared", "local") and match[3] is None:
-            return SharedMemory(length)
-        return _buffer(_dtype(match[1]), length, (match[3] or "zeros").strip(), variables, seed)
-    if _SCALAR.fullmatch(text):
-        return _scalar(text, variables)
+        return _buffer(match[1], match[2].strip(), match[3], variables, seed)
+    if match := _SCALAR.fullmatch(text):
+        if not _names_file(text):
+            value = Formula(match[2], "the value", variables).value(variables)
+            return converted(value, dtype_named(match[1]))
+        return ArrayFile(text)
     try:
-        formula = Formula(text, "a value", _NAMES)
+        formula = Formula(text, "a value", variables)
     except InputError:
+        if _names_file(text):
+            return ArrayFile(text)
         raise InputError(f"{text!r:.60} is not like {_FORMS}") from None
     return formula.value(variables)
 
 
-def converted(value: float, dtype: np.dtype[Any]) -> np.generic:
-    """The number in that type, if it fits."""
-    if dtype.kind == "f":
-        largest = float(np.finfo(dtype).max)
-        fits = abs(value) <= largest or (isinstance(value, float) and not math.isfinite(value))
-    else:
-        limits = np.iinfo(dtype)
-        fits = limits.min <= value <= limits.max and value == int(value)
-    if not fits:
-        shown = value if abs(value) < 2**128 else "that number"
-        raise InputError(f"{shown} does not fit in {type_code(dtype)}")
-    number: np.generic = dtype.type(value)
-    return number
+def _names_file(text: str) -> bool:
+    return text.lower().endswith((".npy", *_RAW_SUFFIXES)) or os.path.isfile(text)
 
 
-def _dtype(name: str) -> np.dtype[Any]:
-    if (code := _ALIASES.get(name, name)) not in _TYPES:
-        raise InputError(f"{name!r:.60} is not one of the types {', '.join(_TYPES)}")
-    return _TYPES[code]
+def _whole(text: str, what: str, variables: Variables, minimum: int = 0) -> int:
+    return Formula(text, what, variables).whole_value(variables, minimum=minimum)
+
+
+def _members(text: str) -> tuple[str, ...]:
+    """Split at the commas that are inside no bracket."""
+    members, depth = [""], 0
+    for character in text:
+        depth += (character in "([{") - (character in ")]}")
+        if character == "," and not depth:
+            members.append("")
+        else:
+            members[-1] += character
+    return tuple(members)
 
 
 def _buffer(
-    dtype: np.dtype[Any], length: int, fill: str, variables: Variables, seed: int
-) -> GeneratedArray:
-    if fill == "indices":
-        return GeneratedArray(dtype, length, "indices")
-    if match := _RANDOM.fullmatch(fill):
-        bound = match[1] and Formula(match[1], "the bound", _NAMES)
-        if dtype.kind == "f":
-            limit = converted(bound.value(variables), dtype).item() if bound else 1
-        else:
-            # Below n unless told, so that the values can serve as indices.
-            wanted = bound.whole_value(variables, minimum=1) if bound else variables["n"]
-            limit = min(wanted, np.iinfo(dtype).max + 1)
-        return GeneratedArray(dtype, length, "random", limit, seed)
+    type_name: str, length: str, fill: str | None, variables: Variables, seed: int
+) -> GeneratedArray | ArrayFile | SharedMemory:
+    if type_name in ("shared", "local") and fill is None:
+        return SharedMemory(_whole(length, "the length", variables))
+    dtype, fill = dtype_named(type_name), (fill or "zeros").strip()
     try:
-        formula = Formula({"zeros": "0", "ones": "1"}.get(fill, fill), "the fill", _NAMES)
+        kind, value = _fill(dtype, fill, variables)
+    except InputError:
+        if not _names_file(fill):
+            raise
+        return ArrayFile(fill, dtype, _whole(length, "the length", variables) if length else None)
+    count = _whole(length, "the length", variables)
+    return GeneratedArray(dtype, count, kind, value, seed if kind == "random" else 0)
+
+
+def _fill(dtype: np.dtype[Any], fill: str, variables: Variables) -> tuple[Any, float]:
+    if fill == "indices":
+        return "indices", 0
+    if match := _RANDOM.fullmatch(fill):
+        if kind_of(dtype) == "f":
+            bound = Formula(match[1] or "1", "the bound", variables).value(variables)
+            return "random", converted(bound, dtype).item()
+        # Below n unless told, so that the values can serve as indices.
+        wanted = _whole(match[1] or "n", "the bound", variables, minimum=1)
+        return "random", min(wanted, np.iinfo(dtype).max + 1)
+    try:
+        formula = Formula({"zeros": "0", "ones": "1"}.get(fill, fill), "the fill", variables)
     except InputError:
         raise InputError(
-            f"a buffer holds zeros, random, random(LIMIT), indices or a number, not {fill!r:.60}"
+            "a buffer holds zeros, random, random(LIMIT), indices, a number or a file's data, not "
+            f"{fill!r:.60}"
         ) from None
-    return GeneratedArray(
-        dtype, length, "constant", converted(formula.value(variables), dtype).item()
-    )
-
-
-def _scalar(text: str, variables: Variables) -> np.generic:
-    match = _SCALAR.fullmatch(text.strip())
-    if match is None:
-        raise InputError(f"a struct's member is written like 'i32=n', not {text.strip()!r:.60}")
-    return converted(Formula(match[2], "the value", _NAMES).value(variables), _dtype(match[1]))
-
-
-def _struct(members: str, variables: Variables) -> np.generic:
-    values = [_scalar(member, variables) for member in _OUTER_COMMA.split(members)]
-    packed = np.zeros(1, np.dtype([("", value.dtype) for value in values], align=True))
-    for name, value in zip(packed.dtype.names or (), values, strict=True):
-        packed[name] = value
-    struct: np.generic = packed[0]
-    return struct
+    return "constant", converted(formula.value(variables), dtype).item()

@@ -10,8 +10,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from launchcfg.arguments.number_types import kind_of
 from launchcfg.model.errors import DeviceUnavailableError
-from launchcfg.runtimes.protocol import CHUNK_BYTES, SharedMemory
+from launchcfg.runtimes.protocol import CHUNK_BYTES
 
 Fill = Literal["constant", "random", "indices"]
 
@@ -48,7 +49,7 @@ class GeneratedArray:
                     yield np.arange(start, start + length).astype(self.dtype)
             elif generator is None:
                 yield np.full(length, self.value, self.dtype)
-            elif self.dtype.kind == "f":
+            elif kind_of(self.dtype) == "f":
                 values = generator.random(length, dtype=np.float32)
                 values *= self.value
                 yield values.astype(self.dtype, copy=False)
@@ -97,23 +98,7 @@ class FileArray:
         return np.asarray(np.memmap(self.path, self.dtype, "c", shape=self.shape, order=self.order))
 
 
-@dataclass(frozen=True)
-class SameBuffer:
-    """The caller passed one array twice, so the kernel gets one buffer twice."""
-
-    position: int
-
-
-@dataclass(frozen=True)
-class Frame:
-    """More parameters on either side of an argument's own."""
-
-    before: tuple[bytes, ...] = ()
-    after: tuple[bytes, ...] = ()
-
-
 Contents = GeneratedArray | FileArray
-Argument = Contents | SameBuffer | SharedMemory | bytes
 
 
 def is_zeros(contents: Contents) -> bool:

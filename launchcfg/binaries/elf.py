@@ -136,8 +136,9 @@ class Elf:
         """The full symbol table in index order, or the dynamic one of a stripped file."""
         tables = {section.type: section for section in self.sections}
         table = tables.get(_SHT_SYMTAB) or tables.get(_SHT_DYNSYM)
-        if table is None:
-            return []
+        return [] if table is None else self.symbols_in(table)
+
+    def symbols_in(self, table: Section) -> list[Symbol]:
         if table.link >= len(self.sections):
             raise InputError("corrupt: the symbol names are not in the section table")
         count = table.size // _SYMBOL.size

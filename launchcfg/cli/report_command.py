@@ -158,7 +158,8 @@ def _results_text(results: Sequence[Result], files: Sequence[str], form: _Form) 
 def _result_fields(result: Result) -> dict[str, Any]:
     return {
         **json.loads(result_document(result)),
-        "gain_over_suggested": gain_over(result, result.trial_of(result.suggested)),
+        "gain_over_baseline": gain_over(result, result.baseline),
+        "gain_over_suggested": gain_over(result, result.suggested_trial),
         "gain_over_classic": gain_over(result, result.classic),
         "code": launch_code(result),
         "roofline_answer": roofline_answer(result),

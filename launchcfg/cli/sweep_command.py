@@ -1,6 +1,8 @@
 """`launchcfg sweep`."""
 
 import argparse
+import os
+import re
 import shlex
 import warnings
 from typing import Any
@@ -22,17 +24,19 @@ from launchcfg.model.errors import (
     NeedsPlaneError,
 )
 from launchcfg.model.formula import Formula
+from launchcfg.model.integers import extents
 from launchcfg.reports.saving import check_output
 from launchcfg.reports.sweep_document import result_document
 from launchcfg.sweeps.device_choice import NoMatchingDeviceError
 
 _INTERRUPTED = 130
-_DEFAULT_PLANE = "1024x1024"
+_DEFAULT_NS = {1: str(DEFAULT_N), 2: "1024x1024", 3: "128x128x64"}
 
 _ARGUMENT_HELP = (
     "one for each parameter, in order: a buffer 'f32[n]' (zeros), 'f32[n]=random', "
-    "'i32[n]=indices' or data.npy; a value 'i32=n'; 'shared[4*threads]'. End a buffer with :sum or "
-    ":skip to say how it is compared. Guessed if there is none"
+    "'i32[n]=indices', data.npy or 'f64[]=data.bin'; a value 'i32=n'; a struct "
+    "'{f32[n],i32=n}'; a pointer into argument 0, '&0+n'; 'shared[4*threads]'. End a buffer with "
+    ":sum or :skip to say how it is compared. With no --arg, the arguments are guessed"
 )
 
 
@@ -40,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a binary, a library, PTX, SPIR-V or source")
     parser.add_argument("-n", help="elements: 1e6, 1920x1080 (default 2^20, or 1024x1024)")
     flags.add_kernel_flags(parser)
+    parser.add_argument("--baseline", metavar="SIZE", help="the block that you use now: 256, 16x16")
     parser.add_argument("-o", "--output", metavar="RESULT.json", help="save the result")
     parser.add_argument(
         "--remember",
@@ -48,6 +53,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group = parser.add_argument_group("arguments and results")
     group.add_argument("--arg", action="append", metavar="SPEC", help=_ARGUMENT_HELP)
+    group.add_argument(
+        "--symbol",
+        action="append",
+        metavar="NAME=SPEC",
+        help="the contents of a __constant__ or __device__ variable: weights=w.npy, radius=i32=8",
+    )
     group.add_argument(
         "--expect",
         action="append",
@@ -88,11 +99,11 @@ def run(args: argparse.Namespace) -> int:
         # The worker process looks an address up, so that this one starts no driver.
         subject = loaded_kernel(args, None), args.device if is_attached else named_device(args)
         try:
-            found = _swept(args, *subject, args.n or str(DEFAULT_N))
+            found = _swept(args, *subject, args.n or _default_n(args))
         except NeedsPlaneError:
             if args.n is not None:
                 raise
-            found = _swept(args, *subject, _DEFAULT_PLANE)
+            found = _swept(args, *subject, _DEFAULT_NS[2])
     except NoMatchingDeviceError as error:
         raise DeviceUnavailableError(
             f"{error.reason}\nThis needs no device:\n  {_suggest_line(args, error.stand_in)}"
@@ -105,6 +116,12 @@ def run(args: argparse.Namespace) -> int:
     return _INTERRUPTED if found.interrupted else int(found.best is None)
 
 
+def _default_n(args: argparse.Namespace) -> str:
+    """With as many dimensions as the blocks that are named."""
+    blocks = [*(flags.parse_sizes(args.threads) or ()), *(flags.parse_sizes(args.baseline) or ())]
+    return _DEFAULT_NS[max((len(extents(each, "a block")) for each in blocks), default=1)]
+
+
 def _swept(args: argparse.Namespace, kernel: Any, device: DeviceLike | None, n: str) -> Sweep:
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", LaunchcfgWarning)
@@ -113,6 +130,8 @@ def _swept(args: argparse.Namespace, kernel: Any, device: DeviceLike | None, n: 
             flags.parse_extents(n, "n"),
             args=args.arg,
             check=dict(map(_expectation, args.expect or ())),
+            symbols=dict(map(_symbol, args.symbol or ())),
+            baseline=args.baseline and flags.parse_extents(args.baseline, "--baseline"),
             remember=args.remember,
             device=device,
             tolerance=args.tolerance and Formula(args.tolerance, "--tolerance").value(),
@@ -131,23 +150,32 @@ def _swept(args: argparse.Namespace, kernel: Any, device: DeviceLike | None, n: 
     return found
 
 
+def _symbol(text: str) -> tuple[str, str]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not (name and equals and value):
+        raise InputError(f"--symbol is written like weights=w.npy or radius=8, not {text!r:.60}")
+    return name, value
+
+
 def _expectation(text: str) -> tuple[int | str, Any]:
     name, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise InputError(f"--expect is written like out=result.npy or 1=500.5, not {text!r:.60}")
     key = int(name) if name.isdecimal() and len(name) < 10 else name
-    if value.lower().endswith(".npy"):
+    if value.lower().endswith(".npy") or os.path.isfile(value):
         return key, value
     return key, ("sum", Formula(value, "the expected sum").value())
 
 
 def _input_files(args: argparse.Namespace) -> list[str]:
-    arrays = [text.strip().removesuffix(":sum").removesuffix(":skip") for text in args.arg or ()]
-    return [args.file, *arrays, *(text.partition("=")[2].strip() for text in args.expect or ())]
+    """Every word that may be a path: a whole value, or a part of one between the syntax's marks."""
+    texts = [*(args.arg or ()), *(args.symbol or ()), *(args.expect or ())]
+    parts = (part.strip() for text in texts for part in re.split(r"[={},@]|:s(?:um|kip)", text))
+    return [args.file, *texts, *parts]
 
 
 def _suggest_line(args: argparse.Namespace, device: str) -> str:
-    words = ["launchcfg", "suggest", args.file, "-n", args.n or str(DEFAULT_N)]
+    words = ["launchcfg", "suggest", args.file, "-n", args.n or _default_n(args)]
     words += ["-d", device, *(["-k", args.kernel] if args.kernel else [])]
     for name in ("threads", "shared", "per_thread", "per_block", "max_threads"):
         if value := getattr(args, name):

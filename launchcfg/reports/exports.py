@@ -47,10 +47,10 @@ def _csv_rows(result: Result) -> Iterator[tuple[object, ...]]:
             *(getattr(trial, name) for name in _FIGURES),
             *(trial.interval_us or (None, None)),
             " ".join(trial.limiters),
-            int(launch == result.best),
-            int(launch in result.ties),
-            int(launch == result.suggested),
-            int(result.classic is not None and launch == result.classic.launch),
+            int(trial == result.best),
+            int(trial in result.ties),
+            int(trial == result.suggested),
+            int(trial == result.classic),
             trial.reason,
         )
 

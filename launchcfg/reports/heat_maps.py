@@ -46,7 +46,7 @@ def draw_time_map(axes: "Axes", result: Result) -> None:
 
     places = _draw_map(axes, result, shade)
     shown = _cells(result)
-    ties = [places[cell] for cell, trial in shown.items() if trial.launch in result.ties]
+    ties = [places[cell] for cell, trial in shown.items() if trial in result.ties]
     if ties:
         xs, ys = [x + 0.37 for x, _ in ties], [y + 0.3 for _, y in ties]
         look: Any = {"color": WINNER, "markersize": 4, "markeredgewidth": 0}
@@ -69,7 +69,7 @@ def _cells(result: Result) -> dict[_Cell, Trial]:
     cells = {_cell_of(trial): trial for trial in (result.classic, *result.trials) if trial}
     fastest = fastest_by(timed_trials(result.trials), _cell_of)
     cells |= {cell: each.trial for cell, each in fastest.items()}
-    if best := result.trial_of(result.best):
+    if best := result.best:
         cells[_cell_of(best)] = best
     return cells
 

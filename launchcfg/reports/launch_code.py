@@ -1,10 +1,18 @@
-"""The best launch as code to paste, in Python and for the runtime that it was timed on."""
+"""The best launch as code to paste, in Python and for the runtime that it was timed on.
+
+The grid is a formula in n, so that the code holds at other sizes too.
+"""
 
 import re
+import shlex
+from typing import Any
 
 from launchcfg.binaries.names import short_name
-from launchcfg.model.integers import as_shape
-from launchcfg.sweeps.result import Result
+from launchcfg.model.integers import AXES, as_shape, divide_up, extents, round_up
+from launchcfg.model.launch import Launch
+from launchcfg.model.printable import printable
+from launchcfg.sizing.options import Options
+from launchcfg.sweeps.result import Result, Trial
 
 # A name comes from a file: only what cannot be anything but a name goes into code.
 _FUNCTION = re.compile(r"[A-Za-z_][\w:]{0,99}(<[\w:, *&-]{0,100}>)?", re.ASCII)
@@ -12,26 +20,69 @@ _MACRO = re.compile(r"[A-Za-z_]\w{0,99}", re.ASCII)
 
 
 def launch_code(result: Result) -> dict[str, str]:
-    """By language. Empty if no launch won."""
-    if result.best is None:
+    """By language, with the runtime's own last. Empty if no launch won."""
+    best = result.best
+    if best is None:
         return {}
-    macros = zip(result.options.block_macro, as_shape(result.best.threads), strict=False)
-    flags = [f"-D{name}={extent}" for name, extent in macros if _MACRO.fullmatch(name)]
-    lines = [f"// Compile with {' '.join(flags)}"] if flags else []
-    code = {"Python": f"threads, blocks = {result.best.threads}, {result.best.blocks}"}
+    flags = _compiler_flags(result, best)
+    comment = [f"Compile with {printable(shlex.join(flags))}"] if flags else []
+    grid = _grid(result, best.launch, "//")
+    blocks = (
+        grid[0] if isinstance(best.threads, int) else f"({', '.join(grid)}{',' * (len(grid) == 1)})"
+    )
+    python = [*(f"# {line}" for line in comment), f"threads, blocks = {best.threads}, {blocks}"]
     if result.device.runtime == "opencl":
-        return code | {"OpenCL": "\n".join(lines + _opencl(result))}
-    language = "HIP" if result.device.vendor == "amd" else "CUDA"
-    return code | {language: "\n".join(lines + _cuda_or_hip(result))}
+        language, lines = "OpenCL", _opencl(result, best.launch)
+    else:
+        language = "HIP" if result.device.vendor == "amd" else "CUDA"
+        lines = _cuda_or_hip(result, best.launch)
+    native = [*(f"// {line}" for line in comment), *lines]
+    return {"Python": "\n".join(python), language: "\n".join(native)}
 
 
-def _opencl(result: Result) -> list[str]:
-    launch = result.best
-    assert launch is not None
-    axes = 1 if isinstance(launch.threads, int) else len(launch.threads)
+def _compiler_flags(result: Result, best: Trial) -> list[str]:
+    macros = dict(zip(result.options.block_macro, as_shape(best.threads), strict=False))
+    defined = [f"-D{name}={extent}" for name, extent in macros.items() if _MACRO.fullmatch(name)]
+    return [*result.options.compiler_flags, *defined]
+
+
+def _grid(
+    result: Result, launch: Launch[Any], divided_by: str, *, in_clusters: bool = False
+) -> list[str]:
+    """A formula for the blocks on each axis."""
+    sizes, settings = extents(result.n, "n"), result.options
+    options = Options(per_thread=settings.per_thread, per_block=settings.per_block)
+    axes = zip(
+        ["n"] if len(sizes) == 1 else [f"n{axis}" for axis in AXES],
+        sizes,
+        options.elements_of(extents(launch.threads, "threads")),
+        result.kernel.cluster or (1, 1, 1),
+        extents(launch.blocks, "blocks"),
+        strict=False,
+    )
+    formulas = []
+    for name, size, elements, cluster, blocks in axes:
+        step = elements * cluster
+        formula = name if step == 1 else f"({name} + {step - 1}) {divided_by} {step}"
+        if blocks != round_up(divide_up(size, elements), cluster):
+            # A striding grid is sized to the device, and not to n.
+            formula = str(blocks // cluster if in_clusters else blocks)
+        elif cluster > 1 and not in_clusters:
+            formula += f" * {cluster}"
+        formulas.append(formula)
+    return formulas
+
+
+def _opencl(result: Result, launch: Launch[Any]) -> list[str]:
+    threads = extents(launch.threads, "threads")
+    axes = len(threads)
+    sizes = [
+        blocks if count == 1 else f"{blocks} * {count}"
+        for blocks, count in zip(_grid(result, launch, "/"), threads, strict=True)
+    ]
     lines = [
-        f"size_t local[] = {{{_listed(launch.threads)}}}, "
-        f"global[] = {{{_listed(launch.global_size)}}};",
+        f"size_t local[] = {{{', '.join(map(str, threads))}}};",
+        f"size_t global[] = {{{', '.join(sizes)}}};",
         f"clEnqueueNDRangeKernel(queue, kernel, {axes}, NULL, global, local, 0, NULL, NULL);",
     ]
     if launch.shared_bytes:
@@ -39,16 +90,12 @@ def _opencl(result: Result) -> list[str]:
     return lines
 
 
-def _cuda_or_hip(result: Result) -> list[str]:
-    kernel, launch = result.kernel, result.best
-    assert launch is not None
+def _cuda_or_hip(result: Result, launch: Launch[Any]) -> list[str]:
+    kernel = result.kernel
     name = short_name(kernel.name or "")
     name = name if _FUNCTION.fullmatch(name) else "kernel"
-    blocks = launch.blocks
-    if kernel.grid_counts_clusters and kernel.cluster:
-        axes = 1 if isinstance(blocks, int) else len(blocks)
-        blocks = tuple(a // b for a, b in zip(as_shape(blocks), kernel.cluster, strict=True))[:axes]
-    geometry = f"{_dim3(blocks)}, {_dim3(launch.threads)}"
+    grid = _grid(result, launch, "/", in_clusters=kernel.grid_counts_clusters)
+    geometry = f"{_dim3(grid)}, {_dim3([*map(str, extents(launch.threads, 'threads'))])}"
     lines = []
     if launch.needs_shared_opt_in:
         attribute = "cudaFuncAttributeMaxDynamicSharedMemorySize"
@@ -61,9 +108,5 @@ def _cuda_or_hip(result: Result) -> list[str]:
     return [*lines, f"{name}<<<{geometry}{shared}>>>(...);"]
 
 
-def _listed(extent: int | tuple[int, ...]) -> str:
-    return str(extent) if isinstance(extent, int) else ", ".join(map(str, extent))
-
-
-def _dim3(extent: int | tuple[int, ...]) -> str:
-    return str(extent) if isinstance(extent, int) else f"dim3({_listed(extent)})"
+def _dim3(sides: list[str]) -> str:
+    return sides[0] if len(sides) == 1 else f"dim3({', '.join(sides)})"

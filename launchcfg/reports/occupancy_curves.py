@@ -56,7 +56,7 @@ def profile_of(result: Result) -> Profile | None:
     """At the best launch, or else the suggestion."""
     if result.device.target is None:
         return None
-    launch = result.best or result.suggested
+    launch = (result.best or result.suggested).launch
     threads = prod(as_shape(launch.threads))
     at = compute_occupancy(result.kernel, result.device, threads, launch.shared_bytes)
     return Profile(result.kernel, at)

@@ -16,7 +16,7 @@ from launchcfg.model.integers import as_shape
 from launchcfg.model.launch import Launch
 from launchcfg.reports.documents import document, field_names, launch_fields, public_fields
 from launchcfg.reports.saving import save_text
-from launchcfg.sweeps.result import Result, Trial
+from launchcfg.sweeps.result import Result, Trial, untried
 
 VERSION = 1
 MAX_FILE_BYTES = 64 << 20
@@ -24,16 +24,18 @@ MAX_FILE_BYTES = 64 << 20
 _FORMAT = "launchcfg.sweep"
 _LARGEST_NUMBER = 2.0**100
 _LARGEST_INTEGER = 2**64
+# A result that does not use these is written as release 0.1 wrote it.
+_ONLY_IF_SET = ("baseline", "parameters", "compiler_flags", "per_block")
 _Extent = int | tuple[int, ...]
 
 
 def result_document(result: Result) -> str:
-    fields = public_fields(result)
-    if result.options.per_block is None:  # As the first release wrote it.
-        fields["options"] = public_fields(result.options, without="per_block")
-    fields["best"] = result.best and launch_fields(result.best)
-    fields["ties"] = [launch_fields(launch) for launch in result.ties]
-    fields["suggested"] = launch_fields(result.suggested)
+    fields = _fields(result)
+    fields["options"] = _fields(result.options)
+    for name in ("best", "suggested", "baseline"):
+        if trial := fields.get(name):
+            fields[name] = _identity(trial)
+    fields["ties"] = [_identity(trial) for trial in result.ties]
     fields["classic"] = result.classic and _trial_fields(result.classic)
     fields["trials"] = [_trial_fields(trial) for trial in result.trials]
     return document("sweep", fields, version=VERSION)
@@ -67,15 +69,26 @@ def load_result(path: str | os.PathLike[str]) -> Result:
     try:
         if version != VERSION:
             raise _unexpected(version, "version")
-        result: Result = _Reader(fields).read(fields, Result, "")
+        result = _Reader(fields).read_result(fields)
         _check_coherent(result)
     except InputError as error:
         raise InputError(f"{name} is damaged: {error}") from None
     return result
 
 
+def _fields(value: Any) -> dict[str, Any]:
+    fields = public_fields(value, without="launch")
+    return {name: each for name, each in fields.items() if each or name not in _ONLY_IF_SET}
+
+
+def _identity(trial: Trial) -> dict[str, Any]:
+    """Enough to find it among the trials."""
+    parameters = {"parameters": trial.parameters} if trial.parameters else {}
+    return launch_fields(trial.launch) | parameters
+
+
 def _trial_fields(trial: Trial) -> dict[str, Any]:
-    return {**launch_fields(trial.launch), **public_fields(trial, without="launch")}
+    return launch_fields(trial.launch) | _fields(trial)
 
 
 def _unexpected(value: Any, where: str) -> InputError:
@@ -90,10 +103,9 @@ def _check_coherent(result: Result) -> None:
             raise InputError(f"the trial at {trial.threads} threads lacks a time")
         if (trial.occupancy or 0) > 1:
             raise InputError(f"the trial at {trial.threads} threads has an occupancy over 1")
-    for launch in filter(None, (result.best, *result.ties)):
-        winner = result.trial_of(launch)
-        if winner is None or winner.status != "ok":
-            raise InputError(f"the winner at {launch.threads} threads has no sound trial")
+    for winner in filter(None, (result.best, *result.ties)):
+        if winner.status != "ok":
+            raise InputError(f"the winner at {winner.threads} threads has no sound trial")
 
 
 @cache
@@ -107,6 +119,40 @@ class _Reader:
     def __init__(self, fields: dict[str, Any]) -> None:
         self._n = self.read(fields.get("n"), _Extent, "n")
         self._device = self._read_device(fields.get("device"))
+
+    def read_result(self, fields: dict[str, Any]) -> Result:
+        for name in ("trials", "best"):
+            if name not in fields:
+                raise InputError(f"`{name}` is missing")
+        trials = self.read(fields["trials"], tuple[Trial, ...], "trials")
+
+        def found(value: Any, where: str) -> Trial:
+            if not isinstance(value, dict):
+                raise _unexpected(value, where)
+            launch = self._read_launch(value, where)
+            parameters = self.read(value.get("parameters", {}), dict[str, Any], where)
+            same = (
+                each for each in trials if (each.launch, each.parameters) == (launch, parameters)
+            )
+            return next(same, None) or untried(launch, parameters)
+
+        ties = fields.get("ties")
+        if not isinstance(ties, list):
+            raise _unexpected(ties, "ties")
+        roles = {
+            name: None if fields.get(name) is None else found(fields[name], name)
+            for name in ("best", "baseline")
+        }
+        result: Result = self._read_fields(
+            fields,
+            Result,
+            "",
+            trials=trials,
+            suggested=found(fields.get("suggested"), "suggested"),
+            ties=tuple(found(each, f"ties[{at}]") for at, each in enumerate(ties)),
+            **roles,
+        )
+        return result
 
     def read(self, value: Any, kind: Any, where: str) -> Any:
         origin, members = typing.get_origin(kind), typing.get_args(kind)
@@ -126,8 +172,9 @@ class _Reader:
                 )
         elif kind is Device:
             return self._device
-        elif origin is Launch and isinstance(value, dict):
-            return self._read_launch(value, where)
+        elif origin is dict and isinstance(value, dict):
+            if all(isinstance(each, int | float | str | None) for each in value.values()):
+                return value
         elif dataclasses.is_dataclass(kind) and isinstance(value, dict):
             return self._read_fields(value, kind, where)
         elif origin is Literal and value in members:
@@ -149,7 +196,7 @@ class _Reader:
             if each.name in value:
                 annotation = _annotations(kind)[each.name]
                 given[each.name] = self.read(value[each.name], annotation, f"{where}.{each.name}")
-            elif each.default is dataclasses.MISSING:
+            elif each.default is each.default_factory is dataclasses.MISSING:
                 raise InputError(f"`{f'{where}.{each.name}'.removeprefix('.')}` is missing")
         return kind(**given)
 

@@ -45,8 +45,9 @@ def fastest_by(timed: Iterable[Timed], key: Callable[[Trial], _Key]) -> dict[_Ke
 def marked_trials(result: Result) -> dict[str, Trial]:
     """Those that a report points out, by the name that it gives them."""
     marked = {
-        "best": result.trial_of(result.best),
-        "suggested": result.trial_of(result.suggested),
+        "best": result.best,
+        "baseline": result.baseline,
+        "suggested": result.suggested_trial,
         "vendor's rule": result.classic,
     }
     return {label: trial for label, trial in marked.items() if trial}
@@ -58,7 +59,7 @@ def has_shapes(result: Result) -> bool:
 
 def gain_over(result: Result, other: Trial | None) -> float | None:
     """The other launch's time over the best one's."""
-    best = result.trial_of(result.best)
+    best = result.best
     if best and best.median_us and other and other.median_us:
         return other.median_us / best.median_us
     return None
@@ -87,7 +88,7 @@ def headroom(roofline: Roofline) -> Headroom | None:
 def roofline_answer(result: Result) -> str | None:
     """Answer "can any launch do better?", for a result that has rates and ceilings."""
     room = result.roofline and headroom(result.roofline)
-    best = result.trial_of(result.best)
+    best = result.best
     if not (result.roofline and room and best and best.median_us):
         return None
     reached = f"{percent(room.fraction)} of the device's {room.ceiling} ceiling"

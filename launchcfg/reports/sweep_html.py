@@ -32,7 +32,7 @@ def heading_entries(result: Result) -> list[tuple[str, str]]:
 
 
 def verdict_html(result: Result) -> Html:
-    best = result.trial_of(result.best)
+    best = result.best
     warnings = [element("p", warning, class_="warning") for warning in result.warnings]
     if result.arguments_guessed:
         guess = "The kernel's arguments were guessed: check them at the foot of this page."
@@ -41,7 +41,8 @@ def verdict_html(result: Result) -> Html:
         return joined(element("p", "No launch won", class_="headline"), *warnings)
     tiles = [
         _tile(duration(best.median_us), "a launch", _interval(best)),
-        _gain_tile(result, "the suggestion", result.trial_of(result.suggested)),
+        *([_gain_tile(result, "the baseline", result.baseline)] if result.baseline else []),
+        _gain_tile(result, "the suggestion", result.suggested_trial),
         _gain_tile(result, "the vendor's rule", result.classic),
     ]
     ties = f"Tied, within the noise: {sweep_table.size_list(result, result.ties)}."
@@ -83,7 +84,7 @@ def _gain_tile(result: Result, whose: str, trial: Trial | None) -> Html:
     gain = gain_over(result, trial)
     if gain is None or trial.median_us is None:
         return _tile("\N{EN DASH}", caption, f"{launch}: {_status(trial)}")
-    same = trial.launch == result.best
+    same = trial == result.best
     detail = "which is this launch" if same else f"{launch}: {duration(trial.median_us)}"
     return _tile(f"{gain:.2f}\N{MULTIPLICATION SIGN}", caption, detail)
 
@@ -142,15 +143,15 @@ def trials_html(result: Result) -> Html:
     roles = [_roles(result, trial) for trial in trials]
     rows = zip(roles, *columns.values(), strict=True)
     classes = [
-        "failed" if trial.status != "ok" else "best" if trial.launch == result.best else None
+        "failed" if trial.status != "ok" else "best" if trial == result.best else None
         for trial in trials
     ]
     return table_html(["", *columns], rows, "<" + align, classes)
 
 
 def _roles(result: Result, trial: Trial) -> str:
-    roles = [label for label, each in marked_trials(result).items() if each.launch == trial.launch]
-    if trial.launch in result.ties:
+    roles = [label for label, each in marked_trials(result).items() if each == trial]
+    if trial in result.ties:
         roles.insert(0, "tie")
     return ", ".join(roles if trial.status == "ok" else [_status(trial), *roles])
 
@@ -166,7 +167,7 @@ def failures_html(result: Result) -> Html:
         element(
             "li",
             element("b", status),
-            f" at {sweep_table.size_list(result, [trial.launch for trial in trials])}: {reason}",
+            f" at {sweep_table.size_list(result, trials)}: {reason}",
         )
         for (status, reason), trials in alike.items()
     ]

@@ -75,7 +75,7 @@ class _Sections:
         bests = [
             (timed, series)
             for result, series in self._shown
-            for timed in sweep_gains.timed_trials([result.trial_of(result.best)])
+            for timed in sweep_gains.timed_trials([result.best])
         ]
         if len(bests) < 2:
             return None
@@ -102,7 +102,7 @@ class _Sections:
             )
         ]
         curves = [
-            occupancy_charts.Curve(fractions, best and prod(as_shape(best.threads)), color)
+            occupancy_charts.Curve(fractions, prod(as_shape(best.threads)) if best else None, color)
             for result, color in self._colored
             for fractions, best in [(recorded_curve(result), result.best)]
             if fractions
@@ -187,7 +187,7 @@ class _Sections:
     def copies(self) -> Html:
         parts = []
         for result, series in self._shown:
-            best = sweep_gains.timed_trials([result.trial_of(result.best)])
+            best = sweep_gains.timed_trials([result.best])
             if result.copies is None or not best:
                 continue
             copies, kernel_us = result.copies, best[0].us

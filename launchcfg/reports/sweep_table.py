@@ -2,12 +2,14 @@
 
 import math
 import shlex
+import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from launchcfg.model.integers import format_extents
 from launchcfg.model.launch import Launch
 from launchcfg.model.printable import printable
+from launchcfg.reports.launch_code import launch_code
 from launchcfg.reports.phrases import device_title, kernel_resources, kernel_title
 from launchcfg.reports.sweep_gains import roofline_answer
 from launchcfg.reports.terminal import (
@@ -26,6 +28,8 @@ from launchcfg.worker.messages import Copies
 _MOST_NAMED_LAUNCHES = 8
 _MOST_REASON_LINES = 8
 
+_TEXT_COLUMNS = (" ", "occupancy", "status")
+
 _STOPS = {
     "confident": "until the fastest were clear",
     "budget": "until the time budget ran out",
@@ -35,6 +39,7 @@ _STOPS = {
 _CHECKS = {
     "expected": "checked against expected values",
     "function": "checked by a function",
+    "baseline": "checked against the baseline's",
     "majority": "compared between sizes",
 }
 
@@ -50,6 +55,8 @@ def sweep_text(result: Result) -> str:
     if result.best is not None or any(trial.status != "ok" for trial in result.trials):
         parts += [_table(result), "\n".join(_failures(result))]
     parts.append(labelled(verdict_entries(result)))
+    if code := launch_code(result):
+        parts.append(f"To launch it:\n{textwrap.indent([*code.values()][-1], '  ')}")
     return "\n\n".join(filter(None, parts))
 
 
@@ -122,63 +129,77 @@ def _table(result: Result) -> str:
         "first": [time(trial.first_us) for trial in trials],
         "CV": ["-" if trial.variation is None else f"{trial.variation:.1%}" for trial in trials],
         "gain": ["-" if trial.speedup is None else f"{trial.speedup:.2f}x" for trial in trials],
-        "occupancy" if result.device.target else "status": [_last_cell(trial) for trial in trials],
+        "occupancy": [_occupancy_cell(trial) for trial in trials],
+        "status": [trial.status.replace("differs", "DIFFERS") for trial in trials],
     }
+    if result.device.target is None:
+        del columns["occupancy"]
+    elif set(columns["status"]) == {"ok"}:
+        del columns["status"]
     if not result.options.grid_stride:
         del columns["blocks"]
     if not medians:
         columns = {name: cells for name, cells in columns.items() if set(cells) - {"-"}}
     # The saved result has every figure. A terminal gets those that fit.
-    for spare in ("mean", "first", "min", None):
+    for spare in ("mean", "first", "min", "CV", None):
         rows = zip(*columns.values(), strict=True)
-        text = table(list(columns), rows, "<" + ">" * (len(columns) - 2) + "<")
+        align = "".join("<" if name in _TEXT_COLUMNS else ">" for name in columns)
+        text = table(list(columns), rows, align)
         if spare is None or max(map(len, text.splitlines())) <= WIDTH:
             break
         columns.pop(spare, None)
-    legend = "* best, = tied with it, s suggested, v the vendor's rule; gain is over s"
-    return f"{text}\n{legend}" if medians else text
+    return f"{text}\n{_legend(result)}" if medians else text
 
 
 def _mark(result: Result, trial: Trial) -> str:
-    classic = result.classic and result.classic.launch
-    marks = {"*": [result.best], "=": result.ties, "s": [result.suggested], "v": [classic]}
-    return "".join(mark for mark, launches in marks.items() if trial.launch in launches)
+    marks = {
+        "*": [result.best],
+        "=": result.ties,
+        "b": [result.baseline],
+        "s": [result.suggested],
+        "v": [result.classic],
+    }
+    return "".join(mark for mark, trials in marks.items() if trial in trials)
 
 
-def _last_cell(trial: Trial) -> str:
-    if trial.status != "ok":
-        return trial.status.upper() if trial.status == "differs" else trial.status
+def _legend(result: Result) -> str:
+    if result.baseline:
+        return "* best, = tied, b baseline, s suggested, v the vendor's rule; gain is over b"
+    return "* best, = tied with it, s suggested, v the vendor's rule; gain is over s"
+
+
+def _occupancy_cell(trial: Trial) -> str:
     if trial.occupancy is None:
-        return "ok"
+        return "-"
     limiter = trial.limiters[0].replace("_registers", "") if trial.limiters else ""
     return f"{percent(trial.occupancy):>4} {limiter}"
 
 
 def _failures(result: Result) -> Iterator[str]:
-    alike: dict[tuple[str, str], list[Launch[Any]]] = {}
+    alike: dict[tuple[str, str], list[Trial]] = {}
     for trial in result.trials:
         if trial.status != "ok":
-            alike.setdefault((trial.status, trial.reason or ""), []).append(trial.launch)
-    for (status, reason), launches in list(alike.items())[:_MOST_NAMED_LAUNCHES]:
+            alike.setdefault((trial.status, trial.reason or ""), []).append(trial)
+    for (status, reason), trials in list(alike.items())[:_MOST_NAMED_LAUNCHES]:
         first, *log = reason.splitlines() or [""]
-        yield paragraph(f"{status} at {size_list(result, launches)}: {first}")
+        yield paragraph(f"{status} at {size_list(result, trials)}: {first}")
         yield from (f"  {printable_lines(line)}" for line in log[:_MOST_REASON_LINES])
     if len(alike) > _MOST_NAMED_LAUNCHES:
         yield f"{len(alike) - _MOST_NAMED_LAUNCHES} more reasons are in the JSON result."
 
 
-def size_list(result: Result, launches: Iterable[Launch[Any]]) -> str:
+def size_list(result: Result, trials: Iterable[Trial]) -> str:
     names = [
-        format_extents(launch.threads)
-        + (f" ({format_extents(launch.blocks)} blocks)" if result.options.grid_stride else "")
-        for launch in launches
+        format_extents(trial.threads)
+        + (f" ({format_extents(trial.blocks)} blocks)" if result.options.grid_stride else "")
+        for trial in trials
     ]
     more = len(names) - _MOST_NAMED_LAUNCHES
     return ", ".join(names[:_MOST_NAMED_LAUNCHES]) + (f" and {more} more" if more > 0 else "")
 
 
 def verdict_entries(result: Result) -> Iterator[tuple[str, str]]:
-    best = result.trial_of(result.best)
+    best = result.best
     warnings = result.warnings
     if best is None or best.median_us is None:
         yield "best", f"none: {warnings[0] if warnings else 'no size ran soundly'}"
@@ -186,8 +207,10 @@ def verdict_entries(result: Result) -> Iterator[tuple[str, str]]:
     else:
         yield "best", f"{launch_phrase(best.launch)}: {duration(best.median_us)}"
         if result.ties:
-            yield "ties", size_list(result, result.ties)
-        yield "suggested", _against(result.trial_of(result.suggested), best)
+            yield "ties", size_list(result, result.ties) + _why_kept(result, best)
+        if result.baseline is not None:
+            yield "baseline", _against(result.baseline, best)
+        yield "suggested", _against(result.suggested_trial, best)
         if result.classic is not None:
             yield "vendor's", _against(result.classic, best)
         if result.copies is not None:
@@ -201,10 +224,17 @@ def verdict_entries(result: Result) -> Iterator[tuple[str, str]]:
         yield "warning", warning
 
 
+def _why_kept(result: Result, best: Trial) -> str:
+    if all((tie.median_us or 0) >= (best.median_us or 0) for tie in result.ties):
+        return ""
+    kept = "baseline" if best == result.baseline else "suggestion"
+    return f". The lead is within the noise, so the {kept} stays the best"
+
+
 def _against(trial: Trial | None, best: Trial) -> str:
     if trial is None:
         return "not tried"
-    if trial.launch == best.launch:
+    if trial == best:
         return "the same"
     if trial.median_us is None or best.median_us is None:
         return f"{launch_phrase(trial.launch)}: {trial.status}"
@@ -230,5 +260,7 @@ def method_sentence(result: Result) -> str:
     ]
     if result.restored:
         positions = ", ".join(map(str, result.restored))
-        parts.append(f"argument{'s' * (len(result.restored) > 1)} {positions} restored each launch")
+        parts.append(
+            f"argument{'s' * (len(result.restored) > 1)} {positions} restored outside the timing"
+        )
     return "; ".join(parts)

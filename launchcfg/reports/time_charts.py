@@ -81,7 +81,7 @@ def _draw_curve(
     best = timed_trials([each for each in trials if each is marked.get("best")])
     star = {"marker": "*", "markersize": 17, "markeredgecolor": "white", "markeredgewidth": 0.7}
     plot(best, "best", color=WINNER if is_alone else color, zorder=6, **star)
-    ties = [each for each in timed if each.trial.launch in result.ties]
+    ties = [each for each in timed if each.trial in result.ties]
     plot(ties, "tied with the best", marker="o", markersize=5)
     for label, look in _MARKS.items():
         trial = marked.get(label)

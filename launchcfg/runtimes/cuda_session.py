@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from launchcfg.model.code import Image, Source
+from launchcfg.model.code import Image
 from launchcfg.model.integers import Shape, divide_up
 from launchcfg.model.kernel import Kernel
 from launchcfg.runtimes.cuda_driver import (
@@ -24,7 +24,14 @@ from launchcfg.runtimes.cuda_driver import (
     started_driver,
 )
 from launchcfg.runtimes.packed_arguments import PackedArguments, address_of
-from launchcfg.runtimes.protocol import Buffer, Call, DriverError, LaunchRefusedError, Session
+from launchcfg.runtimes.protocol import (
+    SHARED_MEMORY_WORD,
+    Buffer,
+    Call,
+    DriverError,
+    LaunchRefusedError,
+    Session,
+)
 
 _ONE: Shape = (1, 1, 1)
 _PORTABLE_CLUSTER_BLOCKS = 8
@@ -34,6 +41,7 @@ _HOLD_LIMIT_NS = 20_000_000
 
 _HASH_THREADS = 256
 _HASH_BLOCKS_PER_UNIT = 8
+_DIRTYING_BLOCKS_PER_UNIT = 4
 
 _CALIBRATION_LAUNCHES = 17
 _CALIBRATION_SAMPLES = 15
@@ -44,6 +52,7 @@ class CudaSession(Session):
         self._cuda = cuda = started_driver()
         self._allocations: set[int] = set()
         self._clusters: dict[int, Shape] = {}
+        self._modules: dict[int, Any] = {}
         self._ticket = 0
         with ExitStack() as cleanup:
             self._cleanup = cleanup
@@ -51,6 +60,7 @@ class CudaSession(Session):
             device = checked(cuda.cuDeviceGet(index))
             self.cache_bytes = device_attribute(device, "L2_CACHE_SIZE")
             self._units = device_attribute(device, "MULTIPROCESSOR_COUNT")
+            self._shared_bytes = device_attribute(device, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN")
             # A stream that waits for the default one would wait for the caller's work too.
             flags = cuda.CUstream_flags.CU_STREAM_NON_BLOCKING
             self._stream = self._owned(cuda.cuStreamCreate(flags), cuda.cuStreamDestroy)
@@ -63,18 +73,19 @@ class CudaSession(Session):
             self._gate.value = self._ticket
             self._gate_address = int(checked(cuda.cuMemHostGetDevicePointer(gate, 0)))
             module = self._module(Path(__file__).with_name("cuda_helpers.ptx").read_bytes())
-            self._idle, self._hold, self._hash = (
+            self._idle, self._hold, self._hash, self._dirty = (
                 checked(cuda.cuModuleGetFunction(module, name))
-                for name in (b"idle", b"hold", b"fingerprint")
+                for name in (b"idle", b"hold", b"fingerprint", b"dirty_shared")
             )
             self._sums = self.allocate(8 * _HASH_THREADS)
             self.free_bytes = self.max_buffer_bytes = int(checked(cuda.cuMemGetInfo())[0])
             self._cleanup = cleanup.pop_all()
 
-    def load(self, kernel: Kernel, code: Image | Source) -> Any:
-        assert isinstance(code, Image) and kernel.name is not None
+    def load(self, kernel: Kernel, code: Image) -> Any:
+        assert kernel.name is not None
         module = self._module(code.read())
         function = checked(self._cuda.cuModuleGetFunction(module, kernel.name.encode()))
+        self._modules[int(function)] = module
         if kernel.cluster and math.prod(kernel.cluster) > _PORTABLE_CLUSTER_BLOCKS:
             allowed = self._attribute("NON_PORTABLE_CLUSTER_SIZE_ALLOWED")
             checked(self._cuda.cuFuncSetAttribute(function, allowed, 1))
@@ -86,6 +97,26 @@ class CudaSession(Session):
         if kind == "CUkernel":
             return checked(self._cuda.cuKernelGetFunction(handle))
         return self._cuda.CUfunction(handle)
+
+    def variable(self, function: Any, symbol: str) -> Buffer:
+        module = self._modules[int(function)]
+        address, size_bytes = checked(self._cuda.cuModuleGetGlobal(module, symbol.encode()))
+        return Buffer(int(address), int(size_bytes))
+
+    def dirty_shared_memory(self) -> None:
+        # A block takes all of a unit's shared memory, so the first of them go one to each unit.
+        call = Call(
+            function=self._dirty,
+            threads=(_HASH_THREADS, 1, 1),
+            blocks=(_DIRTYING_BLOCKS_PER_UNIT * self._units, 1, 1),
+            arguments=(
+                struct.pack("<I", self._shared_bytes),
+                struct.pack("<I", SHARED_MEMORY_WORD),
+            ),
+            shared_bytes=self._shared_bytes,
+        )
+        self._opt_in(call)
+        self._launch(call)
 
     def allocate(self, size_bytes: int) -> Buffer:
         address = int(checked(self._cuda.cuMemAlloc(size_bytes)))

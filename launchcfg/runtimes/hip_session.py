@@ -5,17 +5,29 @@ the device never waits for the host between the events.
 """
 
 import ctypes
+import struct
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import Any
 
+from launchcfg.binaries.reading import read_contents
+from launchcfg.compilers.compiling import compile_with_notes
 from launchcfg.model.code import Image, Source
+from launchcfg.model.errors import LaunchcfgError
 from launchcfg.model.kernel import Kernel
 from launchcfg.runtimes.hip_device import device_from_properties, last_level_cache_bytes
 from launchcfg.runtimes.hip_driver import checked, device_set_to, driver, optional, properties_of
 from launchcfg.runtimes.packed_arguments import PackedArguments, address_of
-from launchcfg.runtimes.protocol import Buffer, Call, DriverError, LaunchRefusedError, Session
+from launchcfg.runtimes.protocol import (
+    SHARED_MEMORY_WORD,
+    Buffer,
+    Call,
+    DriverError,
+    LaunchRefusedError,
+    Session,
+)
 
 # hipEventDisableSystemFence: without it, each event writes back and empties the caches.
 _TIMING_EVENT = 0x2000_0000
@@ -24,37 +36,61 @@ _TIMING_EVENT = 0x2000_0000
 # never relieve.
 _HOLD_LIMIT_SECONDS = 0.05
 
+_DIRTYING_THREADS = 256
+_DIRTYING_BLOCKS_PER_UNIT = 4
+_DIRTYING_SOURCE = b"""
+#include <hip/hip_runtime.h>
+extern "C" __global__ void dirty_shared(unsigned bytes, unsigned word)
+{
+    extern __shared__ unsigned room[];
+    for (unsigned at = threadIdx.x; 4 * at < bytes; at += blockDim.x)
+        ((volatile unsigned*)room)[at] = word + 4 * at;
+}
+"""
+
 
 class HipSession(Session):
     def __init__(self, index: int) -> None:
         self._hip = hip = driver()
         self._allocations: set[int] = set()
         # HIP reads a module's bytes again when it first launches from it.
-        self._modules: list[bytes] = []
+        self._code: list[bytes] = []
+        self._modules: dict[int, Any] = {}
         with ExitStack() as cleanup:
             self._cleanup = cleanup
             cleanup.enter_context(device_set_to(index))
             properties = properties_of(index)
             self.cache_bytes = last_level_cache_bytes(properties)
-            total_bytes = device_from_properties(properties, index).memory_bytes
+            self._device = device_from_properties(properties, index)
+            total_bytes = self._device.memory_bytes
             free_bytes, _ = optional(hip.hipMemGetInfo) or (total_bytes, None)
             self.free_bytes = self.max_buffer_bytes = int(free_bytes or 0)
             self._start, self._stop = self._event(), self._event()
             self._gate = self._signal()
             self._cleanup = cleanup.pop_all()
 
-    def load(self, kernel: Kernel, code: Image | Source) -> Any:
-        assert isinstance(code, Image) and kernel.name is not None
-        self._modules.append(code.read())
+    def load(self, kernel: Kernel, code: Image) -> Any:
+        assert kernel.name is not None
+        self._code.append(code.read())
         try:
-            module = checked(self._hip.hipModuleLoadData, self._modules[-1])
+            module = checked(self._hip.hipModuleLoadData, self._code[-1])
         except DriverError as error:
             raise DriverError(
                 f"the HIP runtime cannot load the {kernel.target} module ({error}): "
                 "it may be built for another GPU, or by a compiler newer than the runtime"
             ) from None
         self._cleanup.callback(optional, self._hip.hipModuleUnload, module)
-        return int(checked(self._hip.hipModuleGetFunction, module, kernel.name.encode()))
+        function = int(checked(self._hip.hipModuleGetFunction, module, kernel.name.encode()))
+        self._modules[function] = module
+        return function
+
+    def variable(self, function: Any, symbol: str) -> Buffer:
+        found = checked(self._hip.hipModuleGetGlobal, self._modules[function], symbol.encode())
+        return Buffer(int(found[0]), int(found[1]))
+
+    def dirty_shared_memory(self) -> None:
+        if self._dirtying is not None:
+            self._dirtying()
 
     def allocate(self, size_bytes: int) -> Buffer:
         # For no bytes HIP gives no pointer.
@@ -103,6 +139,28 @@ class HipSession(Session):
         while self._allocations:
             optional(self._hip.hipFree, self._allocations.pop())
         self._cleanup.close()
+
+    @cached_property
+    def _dirtying(self) -> Callable[[], None] | None:
+        """AMD has no portable form of code, so this takes a compiler, which may be missing."""
+        size_bytes = self._device.architecture.max_shared_bytes
+        try:
+            source = Source(language="hip", content=_DIRTYING_SOURCE)
+            (kernel,) = read_contents(compile_with_notes(source, self._device).binary).kernels
+            assert kernel.image is not None
+            function = self.load(kernel, kernel.image)
+        except LaunchcfgError:
+            return None
+        arguments = struct.pack("<I", size_bytes), struct.pack("<I", SHARED_MEMORY_WORD)
+        return self._launcher(
+            Call(
+                function=function,
+                threads=(_DIRTYING_THREADS, 1, 1),
+                blocks=(_DIRTYING_BLOCKS_PER_UNIT * self._device.units, 1, 1),
+                arguments=arguments,
+                shared_bytes=size_bytes,
+            )
+        )
 
     @contextmanager
     def _held(self, gate: ctypes.c_uint64) -> Iterator[None]:

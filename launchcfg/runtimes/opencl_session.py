@@ -4,9 +4,11 @@ Each launch is timed by its own profiling event, from its start on the device to
 host's launch overhead is never counted.
 """
 
+import struct
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from launchcfg.model.code import Image, Source
@@ -14,6 +16,7 @@ from launchcfg.model.kernel import Kernel
 from launchcfg.runtimes.opencl import binding
 from launchcfg.runtimes.opencl_programs import built_program
 from launchcfg.runtimes.protocol import (
+    SHARED_MEMORY_WORD,
     Buffer,
     Call,
     DriverError,
@@ -23,6 +26,19 @@ from launchcfg.runtimes.protocol import (
 )
 
 _POLL_SECONDS = 0.001
+
+_DIRTYING_THREADS = 64
+_DIRTYING_BLOCKS_PER_UNIT = 16
+# A driver keeps a little of the local memory for itself.
+_RESERVED_SHARED_BYTES = 1024
+_MOST_DIRTIED_BYTES = 1 << 18
+_DIRTYING_SOURCE = b"""
+kernel void dirty_shared(volatile local uint* room, uint bytes, uint word)
+{
+    for (uint at = get_local_id(0); 4 * at < bytes; at += get_local_size(0))
+        room[at] = word + 4 * at;
+}
+"""
 
 
 class OpenclSession(Session):
@@ -38,10 +54,13 @@ class OpenclSession(Session):
         self.max_buffer_bytes = native.max_mem_alloc_size
         self.cache_bytes = native.global_mem_cache_size
 
-    def load(self, kernel: Kernel, code: Image | Source) -> Any:
+    def load(self, kernel: Kernel, code: Image) -> Any:
         program = built_program(self._context, self._device, code)
         with self._checked():
             return self._cl.Kernel(program, kernel.name)
+
+    def dirty_shared_memory(self) -> None:
+        self._launch(self._dirtying)
 
     def allocate(self, size_bytes: int) -> Buffer:
         with self._checked():
@@ -89,6 +108,20 @@ class OpenclSession(Session):
 
     def close(self) -> None:
         self._views.clear()
+
+    @cached_property
+    def _dirtying(self) -> Call:
+        device, source = self._device, Source(language="opencl", content=_DIRTYING_SOURCE)
+        size_bytes = min(device.local_mem_size - _RESERVED_SHARED_BYTES, _MOST_DIRTIED_BYTES)
+        values = struct.pack("=I", size_bytes), struct.pack("=I", SHARED_MEMORY_WORD)
+        with self._checked():
+            function = self._cl.Kernel(built_program(self._context, device, source), "dirty_shared")
+        return Call(
+            function=function,
+            threads=(min(_DIRTYING_THREADS, device.max_work_group_size), 1, 1),
+            blocks=(_DIRTYING_BLOCKS_PER_UNIT * device.max_compute_units, 1, 1),
+            arguments=(SharedMemory(size_bytes), *values),
+        )
 
     def _launch(self, call: Call) -> Any:
         cl = self._cl

@@ -10,14 +10,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from launchcfg.model.code import Image, Source
+from launchcfg.model.code import Image
 from launchcfg.model.device import Device
-from launchcfg.model.errors import DeviceUnavailableError
+from launchcfg.model.errors import DeviceUnavailableError, InputError
 from launchcfg.model.integers import Shape
 from launchcfg.model.kernel import Kernel
 
 CHUNK_BYTES = 1 << 23
 """Data crosses the host in pieces of this size, so that no buffer is ever held there twice."""
+
+SHARED_MEMORY_WORD = 0x3F81_A5C3
+"""Near 1.0 as a float and large as an integer, so that a sum which takes it in shows it."""
 
 
 class DriverError(DeviceUnavailableError):
@@ -80,12 +83,20 @@ class Session(ABC):
     """The last-level cache, which a cold sweep must displace. 0 if the driver does not say."""
 
     @abstractmethod
-    def load(self, kernel: Kernel, code: Image | Source) -> Any:
-        """Load the code and return its function `kernel.name`. Only OpenCL is given a `Source`."""
+    def load(self, kernel: Kernel, code: Image) -> Any:
+        """Load the code and return its function `kernel.name`."""
 
     def adopt(self, kind: str, handle: int) -> Any:
         """As `load`, for a function that this process has loaded. `kind` is the handle's type."""
         return handle
+
+    def variable(self, function: Any, symbol: str) -> Buffer:
+        """A `__constant__` or `__device__` variable in the module of a loaded function."""
+        raise InputError("this runtime has no way to reach a module's variables")
+
+    @abstractmethod
+    def dirty_shared_memory(self) -> None:
+        """Queue filling every unit's shared memory with words from `SHARED_MEMORY_WORD` up."""
 
     @abstractmethod
     def allocate(self, size_bytes: int) -> Buffer:

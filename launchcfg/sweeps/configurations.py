@@ -1,11 +1,12 @@
 """Which launches a sweep tries."""
 
 import dataclasses
+import functools
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from launchcfg.model.errors import InputError, NoLegalLaunchError
@@ -14,6 +15,7 @@ from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
 from launchcfg.residency.calculator import compute_occupancy, wave_size_of
 from launchcfg.residency.classic import classic_configuration
+from launchcfg.sizing.options import Options, fit_dimensions
 from launchcfg.sizing.plan import Plan
 from launchcfg.sizing.shapes import is_power_of_two
 
@@ -29,67 +31,113 @@ _MOST_GRID_SWEPT_BLOCKS = 12
 
 @dataclass(frozen=True)
 class Configuration:
+    """One trial's identity: a launch, and the values of the code's parameters."""
+
     launch: Launch[Any]
-    kernel: Kernel
-    refusal: str | None = None
+    kernel: Kernel = field(compare=False)
+    """The build with those values."""
+    parameters: tuple[tuple[str, Any], ...] = ()
+    refusal: str | None = field(default=None, compare=False)
     """Why it cannot be launched after all."""
-    baseline_only: bool = False
+    cannot_win: bool = field(default=False, compare=False)
     """The vendor's rule, at a size that the kernel may not be right for. It only gets timed."""
 
 
-def configurations_for(
-    plan: Plan, n: Any, *, with_classic: bool
-) -> tuple[list[Configuration], Launch[Any] | None]:
-    """The suggestion first, then the others by rank; and the launch of the vendor's rule."""
+@dataclass(frozen=True)
+class Candidates:
+    configurations: tuple[Configuration, ...]
+    """The baseline, the suggestion, and then the others by rank."""
+    suggested: Configuration
+    baseline: Configuration | None
+    classic: Configuration | None
+
+
+def candidates_for(
+    plan: Plan,
+    n: Any,
+    baseline: tuple[int, ...] | None,
+    *,
+    may_crash: bool,
+    macros: Sequence[str] = (),
+) -> Candidates:
+    """`macros` name a block's sides. Sides that have one name are equal."""
+
+    def configured(launch: Launch[Any], **details: Any) -> Configuration:
+        sides = dict(zip(macros, extents(launch.threads, "threads"), strict=False))
+        return Configuration(launch, plan.kernel, tuple(sides.items()), **details)
+
+    def suits_macros(launch: Launch[Any]) -> bool:
+        return len({*zip(macros, as_shape(launch.threads), strict=False)}) == len({*macros})
+
     launches = [plan.choose(n), *_blocks(plan, n)]
     if plan.options.grid_stride:
         launches += _grids(plan, n, launches)
-    configurations = [Configuration(launch, plan.kernel) for launch in dict.fromkeys(launches)]
-    classic = _classic(plan, n)
-    if classic is None and with_classic and plan.options.power_of_two is None:
+    refused = [configured(launch, refusal=why) for launch, why in _ruled_out(plan, n, launches)]
+    launches = [*filter(suits_macros, launches)]
+    current = baseline and _baseline(plan, n, baseline)
+    if not launches or (current and not suits_macros(current)):
+        raise NoLegalLaunchError(
+            f"the block macros {','.join(macros)} need equal sides, which "
+            f"{'the baseline does not have' if launches else 'none of the blocks has'}"
+        )
+    classic, is_legal = _classic(plan, n), True
+    if classic is None and may_crash and plan.options.power_of_two is None:
         relaxed = dataclasses.replace(plan.options, power_of_two=False)
-        if classic := _classic(Plan(plan.kernel, plan.device, relaxed), n):
-            configurations.append(Configuration(classic, plan.kernel, baseline_only=True))
-    elif classic is not None and classic not in launches:
-        configurations.append(Configuration(classic, plan.kernel))
-    return [*configurations, *_ruled_out(plan, n, launches)], classic
+        classic, is_legal = _classic(Plan(plan.kernel, plan.device, relaxed), n), False
+    rule = (
+        configured(classic, cannot_win=not is_legal) if classic and suits_macros(classic) else None
+    )
+    first = configured(current) if current else None
+    listed = [*filter(None, [first, *map(configured, launches), rule]), *refused]
+    return Candidates(tuple(dict.fromkeys(listed)), configured(launches[0]), first, rule)
 
 
 def rebuilt(
-    configurations: list[Configuration], plan: Plan, n: Any, build: Callable[[Any], Kernel]
-) -> list[Configuration]:
-    """Give each entrant the kernel that was compiled for its block."""
+    candidates: Candidates, plan: Plan, n: Any, build: Callable[[Any], Kernel]
+) -> Candidates:
+    """Give each configuration the kernel that was compiled for its block."""
 
-    def attempt(threads: Any) -> Kernel | InputError:
+    def attempt(configuration: Configuration) -> Configuration:
+        threads, blocks = configuration.launch
         try:
-            return build(threads)
-        except InputError as error:
-            return error
+            kernel = build(threads)
+            options = plan.options
+            if configuration == candidates.baseline:
+                options = _only(options, extents(threads, "threads"))
+            launch = Plan(kernel, plan.device, options).launch_at(threads, n, blocks)
+        except (InputError, NoLegalLaunchError) as error:
+            return dataclasses.replace(configuration, refusal=str(error))
+        return Configuration(launch, kernel, configuration.parameters)
 
-    blocks = list(dict.fromkeys(configuration.launch.threads for configuration in configurations))
+    build = functools.cache(build)
     # OpenCL is built by the worker, which does one thing at a time.
-    is_opencl = plan.device.runtime == "opencl"
-    pool = ThreadPoolExecutor(1 if is_opencl else os.cpu_count())
+    pool = ThreadPoolExecutor(1 if plan.device.runtime == "opencl" else os.cpu_count())
     try:
-        kernels = dict(zip(blocks, pool.map(attempt, blocks), strict=True))
+        built = tuple(pool.map(attempt, candidates.configurations))
     finally:
         pool.shutdown(cancel_futures=True)
-    found = []
-    for configuration in configurations:
-        kernel = kernels[configuration.launch.threads]
-        try:
-            if isinstance(kernel, InputError):
-                raise kernel
-            own = Plan(kernel, plan.device, plan.options)
-            found.append(
-                Configuration(
-                    own.launch_at(configuration.launch.threads, n, configuration.launch.blocks),
-                    kernel,
-                )
-            )
-        except (InputError, NoLegalLaunchError) as error:
-            found.append(dataclasses.replace(configuration, refusal=str(error)))
-    return found
+    if built[0].refusal and (candidates.baseline or all(each.refusal for each in built)):
+        what = "the baseline cannot" if candidates.baseline else "no size can"
+        raise NoLegalLaunchError(f"{what} launch: {built[0].refusal}")
+    return dataclasses.replace(candidates, configurations=built)
+
+
+def _baseline(plan: Plan, n: Any, shape: tuple[int, ...]) -> Launch[Any]:
+    """The user's own block is right for the kernel, whatever the other options would choose."""
+    dimensions = len(extents(n, "n"))
+    if len(shape) < dimensions:
+        raise InputError(
+            f"n has {dimensions} dimensions, so give the baseline's shape, as in 16x16"
+        )
+    options = _only(plan.options, fit_dimensions(shape, dimensions, "baseline"))
+    try:
+        return Plan(plan.kernel, plan.device, options).choose(n)
+    except NoLegalLaunchError as error:
+        raise NoLegalLaunchError(f"the baseline cannot launch: {error}") from None
+
+
+def _only(options: Options, shape: tuple[int, ...]) -> Options:
+    return dataclasses.replace(options, threads=(shape,), max_threads=None, power_of_two=None)
 
 
 def _blocks(plan: Plan, n: Any) -> list[Launch[Any]]:
@@ -104,7 +152,9 @@ def _blocks(plan: Plan, n: Any) -> list[Launch[Any]]:
     return list(launches.values())[: None if is_complete else most]
 
 
-def _ruled_out(plan: Plan, n: Any, launches: list[Launch[Any]]) -> Iterator[Configuration]:
+def _ruled_out(
+    plan: Plan, n: Any, launches: list[Launch[Any]]
+) -> Iterator[tuple[Launch[Any], str]]:
     """The sizes that the caller listed and that are not legal, so that none goes missing."""
     sizes = extents(n, "n")
     totals = {math.prod(as_shape(launch.threads)) for launch in launches}
@@ -117,7 +167,7 @@ def _ruled_out(plan: Plan, n: Any, launches: list[Launch[Any]]) -> Iterator[Conf
         except NoLegalLaunchError as error:
             grid = tuple(map(divide_up, sizes, plan.options.elements_of(shape)))
             pair: tuple[Any, Any] = (shape, grid) if isinstance(n, tuple) else (shape[0], grid[0])
-            yield Configuration(Launch(*pair, 0, False, plan.device), plan.kernel, str(error))
+            yield Launch(*pair, 0, False, plan.device), str(error)
 
 
 def _grids(plan: Plan, n: Any, launches: list[Launch[Any]]) -> Iterator[Launch[Any]]:

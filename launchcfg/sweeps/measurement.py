@@ -1,264 +1,317 @@
-"""One sweep's course: settle the arguments, check every launch, then time the sound ones."""
+"""Checks each configuration's results, and then times the sound ones."""
 
+import contextlib
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from launchcfg.arguments.binding import Binder, BoundArgument, GivenArguments
-from launchcfg.arguments.guessing import as_partial_sums, guesses
-from launchcfg.arguments.parameter_types import ParameterType
-from launchcfg.arguments.values import FileArray, GeneratedArray
+from launchcfg.arguments.launch_arguments import BoundArguments
 from launchcfg.model.integers import as_shape, extents
 from launchcfg.runtimes.protocol import SharedMemory
 from launchcfg.sweeps.configurations import Configuration
-from launchcfg.sweeps.output_check import Check, OutputChecker
+from launchcfg.sweeps.expectations import Check, Expectations
+from launchcfg.sweeps.output_check import OutputChecker
+from launchcfg.sweeps.restoring import restoring_for
+from launchcfg.sweeps.result import Basis, Stop
 from launchcfg.sweeps.sampling import MAX_ROUNDS, InterleavedSampler
-from launchcfg.worker.client import Worker
-from launchcfg.worker.messages import CheckedLaunch, Copies, Job, LaunchSpec, TrialFailedError
+from launchcfg.worker.client import Worker, retried
+from launchcfg.worker.launcher import Launcher
+from launchcfg.worker.messages import (
+    CheckedLaunch,
+    Copies,
+    Job,
+    LaunchSpec,
+    Restoring,
+    TrialFailedError,
+)
 
 Progress = Callable[[str, int, int], None]
 """Told the stage, and how many of its steps are done, of how many."""
 
+ArgumentSource = Callable[[Configuration], BoundArguments]
+
 _WARM_UP_SECONDS = 0.025
 
-# Restoring between longer launches disturbs their timing too little to matter.
-_PROBE_BELOW_US = 1000
+# While every launch has crashed, these thread counts are tried next, and then the sweep ends:
+# each crash costs a new worker, and the arguments are the likely cause.
+_SIZES_AFTER_A_CRASH = (256, 32, 1024)
+_MOST_FIRST_CRASHES = len(_SIZES_AFTER_A_CRASH) + 1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
-    n: int | tuple[int, ...]
-    args: GivenArguments | None
-    check: Check
-    tolerance: float | None
-    cooperative: bool
-    cold: bool
+class Method:
+    """How launches are made, checked and timed."""
+
+    check: Check = None
+    tolerance: float | None = None
+    first_is_baseline: bool = False
+    """The first configuration is known to be right. With no `check`, it is the reference."""
+    cooperative: bool = False
+    cold: bool = False
     budget_seconds: float
 
 
+@dataclass(frozen=True, kw_only=True)
+class Measurements:
+    """Configurations are named by their index. One that was never tried is in no mapping."""
+
+    configurations: tuple[Configuration, ...]
+    bindings: tuple[BoundArguments, ...]
+    checked: Mapping[int, CheckedLaunch]
+    failures: Mapping[int, TrialFailedError]
+    samples: Mapping[int, Sequence[float]]
+    winners: tuple[int, ...]
+    """The best, and then those that cannot be told from the fastest."""
+    basis: Basis
+    changed: frozenset[str]
+    """The allocations that any sound launch changed."""
+    restoring: Restoring
+    unchecked: tuple[str, ...]
+    """The buffers that no expected values cover, and whose results depend on the launch."""
+    not_finite: tuple[str, ...]
+    lost: tuple[int, ...]
+    """Those that passed their check, and then kept failing while they were timed."""
+    gave_up: bool
+    """The first few all crashed, so the rest were not tried."""
+    copies: Copies | None
+    stopped: Stop | None
+
+
+def measure(
+    worker: Worker,
+    configurations: Sequence[Configuration],
+    source: ArgumentSource,
+    method: Method,
+    progress: Progress,
+) -> Measurements:
+    """The first wins any tie. After Ctrl-C this returns what is known, if anything was tried."""
+    measurer = Measurer(worker, source, method, progress)
+    try:
+        measurer.check_all(measurer.add(configurations))
+        measurer.vote()
+        measurer.time(measurer.sound)
+    except KeyboardInterrupt:
+        measurer.interrupt()
+    return measurer.measurements()
+
+
+def spec_of(configuration: Configuration, bound: BoundArguments, cooperative: bool) -> LaunchSpec:
+    launch = configuration.launch
+    return LaunchSpec(
+        kernel=configuration.kernel,
+        threads=as_shape(launch.threads),
+        blocks=as_shape(launch.blocks),
+        arguments=bound.arguments,
+        dimensions=len(extents(launch.threads, "threads")),
+        shared_bytes=launch.shared_bytes,
+        cooperative=cooperative,
+    )
+
+
+def shared_bytes_of(configuration: Configuration, bound: BoundArguments) -> int:
+    """A launch's dynamic shared memory, which OpenCL takes among the arguments."""
+    parameters = bound.arguments.parameters
+    passed = sum(each.size_bytes for each in parameters if isinstance(each, SharedMemory))
+    return passed or configuration.launch.shared_bytes
+
+
+def shared_memory_refusal(
+    configuration: Configuration, bound: BoundArguments
+) -> TrialFailedError | None:
+    """PoCL would launch with too much, and overrun its own memory."""
+    wanted = shared_bytes_of(configuration, bound) + (configuration.kernel.shared_bytes or 0)
+    if wanted <= (limit := configuration.launch.device.architecture.max_shared_bytes):
+        return None
+    reason = f"{wanted} bytes of shared memory are more than the limit of {limit}"
+    return TrialFailedError("refused", reason)
+
+
 class Measurer:
-    """Entrants are named by their index. The first wins any tie."""
+    """The stages of `measure`, for a caller that chooses its configurations as it goes."""
 
     def __init__(
-        self,
-        request: Request,
-        configurations: Sequence[Configuration],
-        types: Sequence[ParameterType] | None,
-        worker: Worker,
-        folder: str,
+        self, worker: Worker, source: ArgumentSource, method: Method, progress: Progress
     ) -> None:
-        self.request = request
-        self.configurations = configurations
-        self._types = types
         self._worker = worker
-        self._folder = folder
-        self._device = configurations[0].launch.device
-        self._binder = Binder(types, folder, self._device.runtime == "opencl")
-        self._baseline_only = {
-            at for at, configuration in enumerate(configurations) if configuration.baseline_only
-        }
-        self.bindings: list[list[BoundArgument]] = []
-        self.outcomes: dict[int, CheckedLaunch] = {}
-        self.failures: dict[int, TrialFailedError] = {}
-        self.sampler = InterleavedSampler((), 0, ())
-        self.restored: frozenset[int] = frozenset()
-        self.copies: Copies | None = None
-        self.stopped: Literal["confident", "budget", "rounds", "interrupted"] | None = None
+        self._source = source
+        self._method = method
+        self._progress = progress
+        self._configurations: list[Configuration] = []
+        self._bindings: list[BoundArguments] = []
+        self._checked: dict[int, CheckedLaunch] = {}
+        self._failures: dict[int, TrialFailedError] = {}
+        self._sampler = InterleavedSampler((), 0, ())
+        self._restoring = Restoring()
+        self._not_finite: Sequence[str] = ()
+        self._lost: list[int] = []
+        self._gave_up = False
+        self._copies: Copies | None = None
+        self._stopped: Stop | None = None
 
     @property
     def sound(self) -> list[int]:
-        return [index for index in self.outcomes if index not in self.failures]
+        return sorted(self._checked.keys() - self._failures.keys())
 
-    @property
-    def changed(self) -> frozenset[int]:
-        """The buffers that any sound launch changed."""
-        return frozenset().union(*(self.outcomes[index].changed for index in self.sound))
-
-    @property
-    def unchecked(self) -> list[int]:
-        return self.checker.unchecked({index: self.outcomes[index] for index in self.sound})
-
-    def shared_bytes(self, index: int) -> int:
-        """A launch's dynamic shared memory, which OpenCL takes among the arguments."""
-        arguments = (bound.argument for bound in self.bindings[index])
-        passed = sum(each.size_bytes for each in arguments if isinstance(each, SharedMemory))
-        return passed or self.configurations[index].launch.shared_bytes
-
-    def run(self, progress: Progress) -> None:
-        """After Ctrl-C this returns with what is known, once any launch has been tried."""
-        try:
-            if self.request.args is None:
-                self._guess()
-            else:
-                self._assign(self.request.args)
-            for index in range(len(self.configurations)):
-                progress("checking", index, len(self.configurations))
-                if index not in self.outcomes and index not in self.failures:
-                    self._check(index)
-            self._vote()
-            if set(self.sound) - self._baseline_only:
-                self._time(progress)
-        except KeyboardInterrupt:
-            if not (self.outcomes or self.failures):
-                raise
-            self._salvage()
-
-    def _assign(self, args: GivenArguments) -> None:
-        request = self.request
-        self.outcomes, self.failures = {}, {}
-        self.bindings = [
-            self._binder.bind(args, request.n, each.launch) for each in self.configurations
-        ]
-        self.checker = OutputChecker(self._worker, self._folder, self.bindings, request.tolerance)
-        self.checker.take(request.check, self._types, self._binder)
-        specs = (
-            LaunchSpec(
-                kernel=configuration.kernel,
-                threads=as_shape(configuration.launch.threads),
-                blocks=as_shape(configuration.launch.blocks),
-                arguments=tuple(each.argument for each in bound),
-                frames=tuple(each.frame for each in bound),
-                dimensions=len(extents(request.n, "n")),
-                shared_bytes=configuration.launch.shared_bytes,
-                cooperative=request.cooperative,
-            )
-            for configuration, bound in zip(self.configurations, self.bindings, strict=True)
+    def add(self, configurations: Sequence[Configuration]) -> range:
+        """Bind their arguments, and give them to the worker. Returns their indexes."""
+        method, start = self._method, len(self._configurations)
+        bindings = [self._source(each) for each in configurations]
+        specs = tuple(
+            spec_of(each, bound, method.cooperative)
+            for each, bound in zip(configurations, bindings, strict=True)
         )
-        self._worker.assign(Job(tuple(specs), request.cold, self._worker.handle))
+        self._configurations += configurations
+        self._bindings += bindings
+        if start:
+            self._worker.extend(specs)
+        else:
+            expectations = Expectations(method.check, bindings, self._worker.folder)
+            self._checker = OutputChecker(
+                self._worker, self._bindings, expectations, method.tolerance
+            )
+            self._worker.assign(Job(specs, method.cold))
+        return range(start, len(self._configurations))
 
-    def _guess(self) -> None:
-        """Take the first guess under which the suggestion runs and changes something."""
-        options = guesses(self._types, len(extents(self.request.n, "n")))
-        # A wrong guess can crash, which only a worker process can afford.
-        for guess in options if self._worker.is_isolated else options[:1]:
-            self._assign(guess)
-            self._check(0)
-            if 0 in self.outcomes and self.outcomes[0].changed:
-                if per_block := self._written_per_block():
-                    self._assign(
-                        [
-                            as_partial_sums(text) if at in per_block else text
-                            for at, text in enumerate(guess)
-                        ]
-                    )
+    def check_all(self, indexes: Sequence[int]) -> None:
+        pending = list(indexes)
+        while pending:
+            self._progress("checking", len(indexes) - len(pending), len(indexes))
+            crashes = 0 if self._checked else sum(map(_costs_a_worker, self._failures.values()))
+            if crashes >= _MOST_FIRST_CRASHES and len(pending) > _MOST_FIRST_CRASHES:
+                self._gave_up = True
                 return
-            if 0 in self.failures and self.failures[0].status in ("timeout", "refused"):
-                break
-        if guess != options[0]:
-            self._assign(options[0])
+            index = pending[0]
+            if 0 < crashes < _MOST_FIRST_CRASHES:
+                wanted = _SIZES_AFTER_A_CRASH[crashes - 1]
+                index = min(pending, key=lambda each: abs(self._threads(each) - wanted))
+            pending.remove(index)
+            self.check(index)
 
-    def _written_per_block(self) -> set[int]:
-        """The buffers that get one value a block, at two launches with different grids."""
-        grids = {
-            _total_blocks(configuration): at for at, configuration in enumerate(self.configurations)
-        }
-        first = _total_blocks(self.configurations[0])
-        other = min(grids.keys() - {first}, key=lambda blocks: abs(blocks - first), default=None)
-        if other is None:
-            return set()
-        try:
-            found = self._with_length(self.outcomes[0].changed, first)
-            if found:
-                self._worker.call("check", grids[other])
-            return self._with_length(found, other)
-        except TrialFailedError:
-            return set()
+    def check(self, index: int) -> bool:
+        """Launch it once on fresh buffers, and say whether it is sound so far."""
+        failure = shared_memory_refusal(self._configurations[index], self._bindings[index])
+        if failure is None:
+            failure = self._checked_once(index)
+        if failure is not None and failure.was_killed:
+            failure = self._checked_once(index)
+        if failure is not None:
+            self._failures[index] = failure
+        return failure is None
 
-    def _with_length(self, positions: frozenset[int] | set[int], length: int) -> set[int]:
-        return {at for at in positions if self._worker.call("is_changed_up_to", at, length)}
-
-    def _check(self, index: int) -> None:
-        wanted = self.shared_bytes(index) + (self.configurations[index].kernel.shared_bytes or 0)
-        # PoCL would launch it, and overrun its own memory.
-        if wanted > (limit := self._device.architecture.max_shared_bytes):
-            reason = f"{wanted} bytes of shared memory are more than the limit of {limit}"
-            self.failures[index] = TrialFailedError("refused", reason)
+    def vote(self) -> None:
+        """With no reference, fail those whose results are not the majority's."""
+        if self._checker.basis != "majority":
             return
-        try:
-            outcome = self._worker.call("check", index)
-            if wrong := self.checker.against_reference(index, outcome):
-                self.failures[index] = TrialFailedError("differs", wrong)
-            self.outcomes[index] = outcome
-        except TrialFailedError as failure:
-            self.failures[index] = failure
-
-    def _vote(self) -> None:
-        if self.checker.basis != "majority":
-            return
-        voters = {at: self.outcomes[at] for at in self.sound if at not in self._baseline_only}
-        differing = self.checker.outside_majority(voters)
-        majority = [at for at in voters if at not in differing]
-        for baseline in self._baseline_only.intersection(self.sound) if majority else ():
-            pair = {at: self.outcomes[at] for at in (majority[0], baseline)}
-            if wrong := self.checker.between(pair):
-                differing[baseline] = wrong
+        voters = self._launches(self._may_win(self.sound))
+        differing = self._checker.outside_majority(voters)
+        majority = [index for index in voters if index not in differing]
+        for index in set(self.sound) - voters.keys() if majority else ():
+            if wrong := self._checker.between(self._launches([majority[0], index])):
+                differing[index] = wrong
         for index, wrong in differing.items():
-            self.failures[index] = TrialFailedError("differs", wrong)
+            self._failures[index] = TrialFailedError("differs", wrong)
 
-    def _time(self, progress: Progress) -> None:
-        leader = self.sound[0]
-        self.restored = self.changed
-        try:
-            self.copies = self._worker.call("copies", leader, self.changed)
-            if self._may_probe(leader) and self._worker.call(
-                "only_overwrites", leader, self.outcomes[leader]
-            ):
-                self.restored -= self.outcomes[leader].changed
-        except TrialFailedError:
-            pass  # A kernel that faults on other contents surely reads them.
-
-        def sample(index: int) -> float | None:
-            progress("timing", max(map(len, self.sampler.samples.values()), default=0), MAX_ROUNDS)
-            try:
-                duration_us: float = self._worker.call("sample", index, self.restored)
-            except TrialFailedError as failure:
-                self.failures[index] = failure
-                return None
-            return duration_us
-
+    def time(self, indexes: Sequence[int]) -> None:
+        """Time sound configurations in turn, until the fastest are clear."""
+        if not (contenders := self._may_win(indexes)):
+            return
+        self._prepare_timing(contenders[0])
         warm = time.monotonic() + _WARM_UP_SECONDS
-        while sample(leader) and time.monotonic() < warm:
+        while self.sample(contenders[0]) and time.monotonic() < warm:
             pass
-        self.sampler = InterleavedSampler(self.sound, 0, self._baseline_only)
-        self.stopped = self.sampler.run(sample, self.request.budget_seconds)
+        sound = [index for index in indexes if index not in self._failures]
+        self._sampler = InterleavedSampler(sound, 0, set(indexes) - set(contenders))
+        self._stopped = self._sampler.run(self.sample, self._method.budget_seconds)
 
-    def _may_probe(self, index: int) -> bool:
-        """Whether to look for outputs that need no restoring, so that launches run back to back.
+    def sample(self, index: int) -> float | None:
+        """One time for a sound configuration, in microseconds, or `None` if it is now lost."""
+        rounds = max(map(len, self._sampler.samples.values()), default=0)
+        self._progress("timing", rounds, MAX_ROUNDS)
+        try:
+            return retried(lambda: self._worker.call(Launcher.time_batch, index, self._restoring))
+        except TrialFailedError as failure:
+            self._failures[index] = failure
+            self._lost.append(index)
+            return None
 
-        The test fills them with other values. That is safe with floats, which are not indices.
-        """
-        outcome = self.outcomes[index]
-        arguments = [self.bindings[index][position].argument for position in outcome.changed]
-        return (
-            self._worker.is_isolated
-            and not (self._device.is_cpu or self.request.cold)
-            and min(each.first_us for each in self.outcomes.values()) < _PROBE_BELOW_US
-            and bool(arguments)
-            and all(
-                isinstance(each, GeneratedArray | FileArray) and each.dtype.kind in "fc"
-                for each in arguments
-            )
-        )
-
-    def _salvage(self) -> None:
-        """Judge what has run with no more launches."""
-        if not self.sampler.samples:
-            voters = {at: self.outcomes[at] for at in self.sound if at not in self._baseline_only}
-            groups = (
-                self.checker.identical(voters) if self.checker.basis == "majority" else [[*voters]]
-            )
+    def interrupt(self) -> None:
+        """After Ctrl-C: decide on what has run, with no more launches."""
+        if not (self._checked or self._failures):
+            raise KeyboardInterrupt
+        if not self._sampler.samples:
+            voters = self._launches(self._may_win(self.sound))
+            is_vote = self._checker.basis == "majority"
+            groups = self._checker.identical(voters) if is_vote else [[*voters]]
             majority = groups[0] if groups and 2 * len(groups[0]) > len(voters) else []
             for index in voters.keys() - set(majority):
-                self.failures[index] = TrialFailedError(
+                self._failures[index] = TrialFailedError(
                     "differs", "not in every bit, and there was no time to compare with a tolerance"
                 )
-            self.sampler = InterleavedSampler(majority, 0, ())
-        if not all(self.sampler.samples.values()):
-            self.sampler.samples = {at: [self.outcomes[at].first_us] for at in self.sampler.samples}
-        self.stopped = "interrupted"
+            self._sampler = InterleavedSampler(majority, 0, ())
+        if not all(self._sampler.samples.values()):
+            self._sampler.samples = {
+                at: [self._checked[at].first_us] for at in self._sampler.samples
+            }
+        self._stopped = "interrupted"
+
+    def measurements(self) -> Measurements:
+        sound, winner = [*self._launches(self.sound).values()], self._sampler.winner()
+        ties = [index for index in self._sampler.contenders() if index != winner]
+        return Measurements(
+            configurations=tuple(self._configurations),
+            bindings=tuple(self._bindings),
+            checked=dict(self._checked),
+            failures=dict(self._failures),
+            samples={index: tuple(each) for index, each in self._sampler.samples.items()},
+            winners=() if winner is None else (winner, *ties),
+            basis=self._checker.basis,
+            changed=frozenset().union(*(each.changed for each in sound)),
+            restoring=self._restoring,
+            unchecked=tuple(self._checker.unchecked(sound)),
+            not_finite=tuple(self._not_finite),
+            lost=tuple(self._lost),
+            gave_up=self._gave_up,
+            copies=self._copies,
+            stopped=self._stopped,
+        )
+
+    def _checked_once(self, index: int) -> TrialFailedError | None:
+        try:
+            checked = self._worker.call(Launcher.check, index)
+            if index == 0 and self._method.first_is_baseline:
+                self._checker.take_as_reference(checked)
+            wrong = self._checker.against_reference(index, checked)
+        except TrialFailedError as failure:
+            return failure
+        self._checked[index] = checked
+        return TrialFailedError("differs", wrong) if wrong else None
+
+    def _prepare_timing(self, leader: int) -> None:
+        worker, launches = self._worker, self._launches(self.sound)
+
+        def inspect() -> None:
+            checked = worker.call(Launcher.check, leader)
+            self._not_finite = self._checker.not_finite(checked)
+            self._copies = worker.call(Launcher.copies, leader, checked.changed)
+
+        # If it keeps failing, timing it will too, and says so.
+        with contextlib.suppress(TrialFailedError):
+            retried(inspect)
+        allocations = self._bindings[leader].arguments.allocations
+        self._restoring = restoring_for(
+            worker, leader, launches, allocations, cold=self._method.cold
+        )
+
+    def _launches(self, indexes: Iterable[int]) -> dict[int, CheckedLaunch]:
+        return {index: self._checked[index] for index in indexes}
+
+    def _may_win(self, indexes: Iterable[int]) -> list[int]:
+        return [index for index in indexes if not self._configurations[index].cannot_win]
+
+    def _threads(self, index: int) -> int:
+        return math.prod(as_shape(self._configurations[index].launch.threads))
 
 
-def _total_blocks(configuration: Configuration) -> int:
-    return math.prod(as_shape(configuration.launch.blocks))
+def _costs_a_worker(failure: TrialFailedError) -> bool:
+    return failure.status == "crashed" or failure.spoils_worker

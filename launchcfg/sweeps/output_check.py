@@ -1,285 +1,214 @@
-"""Whose results are right: by expected values, by a check function, or by majority."""
+"""Whose results are right: by expected values, a check function, the baseline or the majority."""
 
-import inspect
+import cmath
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, TypeVar
 
 import numpy as np
 
-from launchcfg.arguments.binding import Binder, BoundArgument
-from launchcfg.arguments.parameter_types import ParameterType
-from launchcfg.arguments.syntax import Comparison, NpyFile
-from launchcfg.arguments.values import FileArray, GeneratedArray, SameBuffer, store_array
+from launchcfg.arguments.launch_arguments import BoundArguments, View
+from launchcfg.arguments.values import FileArray
 from launchcfg.model.errors import InputError
-from launchcfg.worker.buffer_comparison import Reference, Total, total_of
-from launchcfg.worker.client import Worker
+from launchcfg.sweeps.expectations import Expectations
+from launchcfg.sweeps.result import Basis
+from launchcfg.worker.buffer_comparison import Reference
+from launchcfg.worker.client import Worker, retried
+from launchcfg.worker.launcher import Launcher
 from launchcfg.worker.messages import CheckedLaunch, TrialFailedError
 
-Check = Callable[..., Any] | Sequence[Any] | Mapping[int | str, Any] | None
+_Found = TypeVar("_Found")
 
 
 class OutputChecker:
-    """Compares the results of a job's launches."""
+    """Compares the results of a job's launches, which are named by their index."""
 
     def __init__(
         self,
         worker: Worker,
-        folder: str,
-        bindings: Sequence[Sequence[BoundArgument]],
+        bindings: Sequence[BoundArguments],
+        expectations: Expectations,
         tolerance: float | None,
     ) -> None:
         self._worker = worker
-        self._folder = folder
         self._bindings = bindings
+        self._expected = expectations
         self._tolerance = tolerance
-        self._function: Callable[..., Any] | None = None
-        self._expected: dict[int, Reference] = {}
-        self._verdicts: dict[Hashable, str | None] = {}
-        self._comparisons: dict[int, Comparison] = {}
-        for position, bound in enumerate(bindings[0]):
-            if isinstance(bound.argument, GeneratedArray | FileArray):
-                lengths = {getattr(each[position].argument, "count", None) for each in bindings}
-                # Results of different lengths have nothing else in common.
-                varies = len(lengths) > 1 and bound.comparison == "values"
-                self._comparisons[position] = "sum" if varies else bound.comparison
+        self._differences: dict[Hashable, str | None] = {}
+        self._baseline: tuple[CheckedLaunch, dict[str, Reference]] | None = None
 
     @property
-    def basis(self) -> Literal["expected", "function", "majority"]:
-        return "function" if self._function else "expected" if self._expected else "majority"
+    def basis(self) -> Basis:
+        if self._expected.function or self._expected.references:
+            return "function" if self._expected.function else "expected"
+        return "baseline" if self._baseline else "majority"
 
-    def take(self, check: Check, types: Sequence[ParameterType] | None, binder: Binder) -> None:
-        """Take in the caller's `check`, or raise `InputError`."""
-        if callable(check):
-            self._function = _taking_arguments(check, len(self._bindings[0]))
-        else:
-            for position, wanted in _by_position(check, types, len(self._bindings[0])).items():
-                try:
-                    self._take_one(position, wanted, binder)
-                except InputError as error:
-                    raise InputError(f"the check of argument {position}: {error}") from None
-        for position, comparison in self._comparisons.items():
-            if comparison == "sum" and self._contents(position).dtype.kind not in "iufcb":
-                raise InputError(f"argument {position} holds no numbers to sum: have it skipped")
+    def take_as_reference(self, checked: CheckedLaunch) -> None:
+        """Hold the others to the launch that has just been checked, unless there is a reference."""
+        if self.basis == "majority":
+            self._baseline = checked, self._results(self.compared([checked]))
 
-    def against_reference(self, index: int, outcome: CheckedLaunch) -> str | None:
+    def against_reference(self, index: int, checked: CheckedLaunch) -> str | None:
         """What is wrong with the launch that has just been checked, if there is a reference."""
         if self.basis == "majority":
             return None
-        arguments = tuple(bound.argument for bound in self._bindings[index])
-        key = arguments, tuple(outcome.fingerprints.items())
-        if key not in self._verdicts:
-            if self._function is None:
-                self._verdicts[key] = self._worker.call("compare", self._expected, self._tolerance)
-            else:
-                self._verdicts[key] = _verdict_of(self._function, self._values(index, outcome))
-        return self._verdicts[key]
+        arguments = self._bindings[index].arguments
+        key = arguments.parameters, *arguments.allocations.values(), *checked.fingerprints.items()
+        if key not in self._differences:
+            self._differences[key] = self._against_reference(index, checked)
+        return self._differences[key]
 
-    def identical(self, outcomes: Mapping[int, CheckedLaunch]) -> list[list[int]]:
+    def compared(self, launches: Sequence[CheckedLaunch]) -> list[str]:
+        """The views that are not skipped, and that any of the launches changed."""
+        return [
+            name
+            for name, comparison in self._expected.comparisons.items()
+            if comparison != "skip" and any(self._allocation(name) in e.changed for e in launches)
+        ]
+
+    def identical(self, launches: Mapping[int, CheckedLaunch]) -> list[list[int]]:
         """The launches in groups whose results agree bit for bit, the largest first."""
-        compared = self._compared(outcomes)
+        compared = self.compared([*launches.values()])
         groups: dict[Hashable, list[int]] = {}
-        for index, outcome in outcomes.items():
-            key = tuple(outcome.fingerprints.get(position) for position in compared)
+        for index, checked in launches.items():
+            key = tuple(checked.fingerprints.get(self._allocation(name)) for name in compared)
             groups.setdefault(key, []).append(index)
         return sorted(groups.values(), key=len, reverse=True)
 
-    def unchecked(self, outcomes: Mapping[int, CheckedLaunch]) -> list[int]:
+    def unchecked(self, launches: Sequence[CheckedLaunch]) -> list[str]:
         """The buffers that no expected values cover, and whose results depend on the launch."""
         return [
-            position
-            for position in (self._compared(outcomes) if self.basis == "expected" else ())
-            if position not in self._expected
-            and self._comparisons[position] == "values"
-            and len({outcome.fingerprints.get(position) for outcome in outcomes.values()}) > 1
+            name
+            for name in (self.compared(launches) if self.basis == "expected" else ())
+            if name not in self._expected.references
+            and self._expected.comparisons[name] == "values"
+            and len({each.fingerprints.get(self._allocation(name)) for each in launches}) > 1
         ]
 
-    def outside_majority(self, outcomes: Mapping[int, CheckedLaunch]) -> dict[int, str]:
+    def not_finite(self, checked: CheckedLaunch) -> list[str]:
+        """Of the launch that has just been checked: the results that any wrong one could equal."""
+
+        def is_finite(name: str) -> bool:
+            if self._expected.comparisons[name] == "sum":
+                return cmath.isfinite(self._worker.call(Launcher.total, name).value)
+            return self._worker.call(Launcher.wrote_finite_values, name)
+
+        compared = [] if self.basis == "function" else self.compared([checked])
+        return [name for name in compared if not is_finite(name)]
+
+    def outside_majority(self, launches: Mapping[int, CheckedLaunch]) -> dict[int, str]:
         """How each launch that is not with the majority differs. With no majority, all do.
 
         Only one set of results is ever kept: those of the launch that the others are held to.
         """
-        undecided = self.identical(outcomes)
+        undecided = self.identical(launches)
         if len(undecided) <= 1:
             return {}
         example = None
         outvoted: list[int] = []
-        while 2 * sum(map(len, undecided)) > len(outcomes):
+        while 2 * sum(map(len, undecided)) > len(launches):
             pivot, *others = undecided
-            references = self._references(pivot[0], self._compared(outcomes))
+            references = self._references(pivot[0], self.compared([*launches.values()]))
             found = [(group, self._difference(group[0], references)) for group in others]
             agreeing = pivot + [each for group, how in found if how is None for each in group]
             undecided = [group for group, how in found if how is not None]
             example = example or next((how for _, how in found if how), None)
-            if 2 * len(agreeing) > len(outcomes):
+            if 2 * len(agreeing) > len(launches):
                 found += [([each], self._difference(each, references)) for each in outvoted]
                 return {each: how for group, how in found if how for each in group}
             outvoted += agreeing
-        return dict.fromkeys(outcomes, f"no majority agrees with it; between two sizes, {example}")
+        return dict.fromkeys(launches, f"no majority agrees with it; between two sizes, {example}")
 
     def between(self, pair: Mapping[int, CheckedLaunch]) -> str | None:
         """How the second launch's results differ from the first's."""
         if len(self.identical(pair)) == 1:
             return None
         first, second = pair
-        return self._difference(second, self._references(first, self._compared(pair)))
+        return self._difference(second, self._references(first, self.compared([*pair.values()])))
 
-    def _take_one(self, position: int, wanted: Any, binder: Binder) -> None:
-        if isinstance(alias := self._bindings[0][position].argument, SameBuffer):
-            position = alias.position
-        if position not in self._comparisons:
-            raise InputError("it is not a buffer")
-        if isinstance(wanted, str) and wanted in ("sum", "skip"):
-            self._comparisons[position] = "sum" if wanted == "sum" else "skip"
-            return
-        if isinstance(wanted, tuple) and len(wanted) == 2 and isinstance(wanted[0], str):
-            if wanted[0] != "sum":
-                raise InputError(f"a pair is ('sum', value), not {wanted!r:.60}")
-            self._comparisons[position], wanted = "sum", wanted[1]
-        if isinstance(wanted, str | os.PathLike):
-            wanted = NpyFile(os.fspath(wanted))
-        elif isinstance(wanted, int | float | complex | list | np.generic):
-            wanted = np.atleast_1d(wanted)
-        expected = binder.stored(wanted)
-        if expected is None:
-            raise InputError(f"give an array, 'sum', 'skip' or ('sum', value), not {wanted!r:.60}")
-        if self._comparisons[position] != "sum":
-            self._expected[position] = self._laid_out_like(self._contents(position), expected)
-        elif expected.dtype.kind in "iufcb":
-            self._expected[position] = total_of(expected.chunks())
-        else:
-            raise InputError(f"{expected.dtype} cannot be summed")
+    def _allocation(self, name: str) -> str:
+        return self._bindings[0].arguments.views[name].allocation
 
-    def _laid_out_like(
-        self, contents: GeneratedArray | FileArray, expected: FileArray
-    ) -> FileArray:
-        if expected.count != contents.count:
-            raise InputError(
-                f"{expected.count} values are expected of a buffer of {contents.count}"
-            )
-        order = contents.order if isinstance(contents, FileArray) else expected.order
-        if (expected.dtype, expected.order) == (contents.dtype, order):
-            return expected
-        values = expected.array()
-        is_whole = contents.dtype.kind in "iub"
-        is_number = expected.dtype.kind in "iufb" and is_whole
-        if not (is_number or np.can_cast(expected.dtype, contents.dtype, "same_kind")):
-            raise InputError(f"{expected.dtype} is expected of a buffer of {contents.dtype}")
-        with np.errstate(all="ignore"):
-            array = values.astype(contents.dtype, order=order)
-        if is_whole and not np.array_equal(array, values):
-            raise InputError(f"the expected values do not fit in {contents.dtype}")
-        return store_array(array, self._folder)
+    def _against_reference(self, index: int, checked: CheckedLaunch) -> str | None:
+        if self._expected.function is not None:
+            return _difference_by(self._expected.function, self._values(index, checked))
+        if self._baseline is None:
+            return self._worker.call(Launcher.compare, self._expected.references, self._tolerance)
+        baseline, references = self._baseline
+        if len(self.identical({0: baseline, 1: checked})) == 1:
+            return None
+        if others := [name for name in self.compared([checked]) if name not in references]:
+            return f"it changed {others[0]}, which the baseline leaves alone"
+        return self._worker.call(Launcher.compare, references, self._tolerance)
 
-    def _contents(self, position: int) -> GeneratedArray | FileArray:
-        contents = self._bindings[0][position].argument
-        assert isinstance(contents, GeneratedArray | FileArray)
-        return contents
+    def _results(self, names: Sequence[str]) -> dict[str, Reference]:
+        """Those of the launch that has just been checked."""
+        return {
+            name: self._worker.call(Launcher.total, name)
+            if self._expected.comparisons[name] == "sum"
+            else self._saved(name)
+            for name in names
+        }
 
-    def _compared(self, outcomes: Mapping[int, CheckedLaunch]) -> list[int]:
-        return [
-            position
-            for position, comparison in self._comparisons.items()
-            if comparison != "skip" and any(position in each.changed for each in outcomes.values())
-        ]
+    def _references(self, index: int, names: Sequence[str]) -> dict[str, Reference] | str:
+        return self._after_relaunch(index, lambda: self._results(names))
 
-    def _references(self, index: int, positions: list[int]) -> dict[int, FileArray | Total] | str:
-        try:
-            self._worker.call("check", index)
-            return {
-                position: self._worker.call("total", position)
-                if self._comparisons[position] == "sum"
-                else self._saved(position)
-                for position in positions
-            }
-        except TrialFailedError as failure:
-            return f"a second launch failed: {failure.reason}"
-
-    def _difference(self, index: int, references: dict[int, Reference] | str) -> str | None:
+    def _difference(self, index: int, references: dict[str, Reference] | str) -> str | None:
         if isinstance(references, str):
             return references
+        return self._after_relaunch(
+            index, lambda: self._worker.call(Launcher.compare, references, self._tolerance)
+        )
+
+    def _after_relaunch(self, index: int, look: Callable[[], _Found]) -> _Found | str:
+        def attempt() -> _Found:
+            self._worker.call(Launcher.check, index)
+            return look()
+
         try:
-            self._worker.call("check", index)
-            found: str | None = self._worker.call("compare", references, self._tolerance)
+            return retried(attempt)
         except TrialFailedError as failure:
             return f"a second launch failed: {failure.reason}"
-        return found
 
-    def _saved(self, position: int) -> FileArray:
-        path = os.path.join(self._folder, f"result-{position}")
+    def _saved(self, name: str) -> FileArray:
+        number = list(self._bindings[0].arguments.views).index(name)
+        path = os.path.join(self._worker.folder, f"result-{number}")
         if os.path.exists(path):
             # A check function may have kept an array that maps the old file.
             os.unlink(path)
-        saved: FileArray = self._worker.call("save", position, path)
-        return saved
+        return self._worker.call(Launcher.save, name, path)
 
-    def _values(self, index: int, outcome: CheckedLaunch) -> list[Any]:
-        values: list[Any] = []
-        for position, bound in enumerate(self._bindings[index]):
-            argument = self._saved(position) if position in outcome.changed else bound.argument
-            if isinstance(argument, SameBuffer):
-                values.append(values[argument.position])
-            elif isinstance(argument, GeneratedArray | FileArray):
-                values.append(argument.array())
-            else:
-                values.append(bound.value)
-        return values
+    def _values(self, index: int, checked: CheckedLaunch) -> list[Any]:
+        bound = self._bindings[index]
+        names = {view: name for name, view in bound.arguments.views.items()}
+        arrays: dict[View, Any] = {}
 
+        def filled(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {label: filled(member) for label, member in value.items()}
+            if isinstance(value, tuple):
+                return tuple(map(filled, value))
+            if not isinstance(value, View):
+                return value
+            if value not in arrays and value.allocation in checked.changed:
+                arrays[value] = self._saved(names[value]).array()
+            elif value not in arrays:
+                whole = bound.arguments.allocations[value.allocation].contents
+                arrays[value] = value.within(whole.array())
+            return arrays[value]
 
-def _by_position(check: Any, types: Sequence[ParameterType] | None, count: int) -> dict[int, Any]:
-    if check is None:
-        return {}
-    if isinstance(check, list | tuple):
-        if len(check) != count:
-            raise InputError(
-                f"check lists {len(check)} values for {count} arguments: use None for the others"
-            )
-        check = dict(enumerate(check))
-    if not isinstance(check, Mapping):
-        raise InputError(
-            "check is a function, a list with an entry for each argument, or a dict by position or "
-            f"name, not {type(check).__name__}"
-        )
-    names = {
-        declared.parameter.name: at
-        for at, declared in enumerate(types or ())
-        if declared.parameter.name
-    }
-    found = {}
-    for key, wanted in check.items():
-        position = names.get(key, key)
-        if not isinstance(position, int | np.integer) or not 0 <= position < count:
-            known = f" or one of {', '.join(names)}" if names else ""
-            raise InputError(f"there is no argument {key!r:.60}: give 0 to {count - 1}{known}")
-        if wanted is not None:
-            found[int(position)] = wanted
-    return found
+        return list(map(filled, bound.values))
 
 
-def _taking_arguments(check: Callable[..., Any], count: int) -> Callable[..., Any]:
-    """A function takes the arguments one by one, or with a single parameter, as a list."""
+def _difference_by(function: Callable[..., Any], values: list[Any]) -> str | None:
     try:
-        signature = inspect.signature(check)
-    except ValueError:
-        return check
-    for taken, function in ((count, check), (1, lambda *values: check(list(values)))):
-        try:
-            signature.bind(*[None] * taken)
-        except TypeError:
-            continue
-        return function
-    raise InputError(f"the check function must take the kernel's {count} arguments, or one list")
-
-
-def _verdict_of(function: Callable[..., Any], values: list[Any]) -> str | None:
-    try:
-        verdict = function(*values)
+        answer = function(*values)
     except AssertionError as error:
         return " ".join(["the check failed:", *str(error).split()])[:300]
-    if verdict is None:
+    if answer is None:
         return None
     # Text, a pair or the size of an error would all count as true.
-    flags = np.asarray(verdict if isinstance(verdict, bool | np.generic | np.ndarray) else 0)
+    flags = np.asarray(answer if isinstance(answer, bool | np.generic | np.ndarray) else 0)
     if flags.dtype != bool:
-        raise InputError(f"a check function returns True, False or None, not {verdict!r:.60}")
+        raise InputError(f"a check function returns True, False or None, not {answer!r:.60}")
     return None if flags.all() else "the check function returned False"

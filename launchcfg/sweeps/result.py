@@ -9,12 +9,17 @@ from launchcfg.model.launch import Launch
 from launchcfg.model.resident import Resource
 from launchcfg.worker.messages import Copies, Status
 
+Basis = Literal["expected", "function", "baseline", "majority"]
+Stop = Literal["confident", "budget", "rounds", "interrupted"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     """One launch that was tried. Only an `ok` one is timed; times are for a single launch."""
 
     launch: Launch[Any]
+    parameters: dict[str, Any] = field(default_factory=dict, hash=False)
+    """The values of the code's parameters. With the launch, they tell it from every other."""
     status: Status
     reason: str | None = None
     """What went wrong, unless the status is `ok`."""
@@ -28,7 +33,7 @@ class Trial:
     interval_us: tuple[float, float] | None = None
     """The median's 95% confidence interval. With under six samples, their whole range."""
     speedup: float | None = None
-    """The suggestion's median over this one's."""
+    """The baseline's median over this one's, or with no baseline, the suggestion's."""
     occupancy: float | None = None
     """Predicted, as a fraction of the wave slots. `None` on a device with no occupancy model."""
     limiters: tuple[Resource, ...] = ()
@@ -72,6 +77,7 @@ class Settings:
     cooperative: bool = False
     cold: bool = False
     block_macro: tuple[str, ...] = ()
+    compiler_flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,19 +92,21 @@ class Result:
     """In the syntax of `--arg`, where they can be written in it."""
     arguments_guessed: bool
     restored: tuple[int, ...]
-    """The arguments, counted from 0, that were restored before each timed launch."""
-    compared_with: Literal["expected", "function", "majority"]
-    best: Launch[Any] | None
-    ties: tuple[Launch[Any], ...]
-    """The other launches that cannot be told from the fastest, fastest first."""
-    suggested: Launch[Any]
+    """The arguments, counted from 0, that were restored while the launches were timed."""
+    compared_with: Basis
+    best: Trial | None
+    ties: tuple[Trial, ...]
+    """The others that cannot be told from the fastest, fastest first."""
+    suggested: Trial
+    baseline: Trial | None = None
+    """The block that the user has now."""
     classic: Trial | None
     """The vendor's rule. It is one of `trials` too, unless the options rule its size out."""
     trials: tuple[Trial, ...]
     """By block size."""
     copies: Copies | None
     roofline: Roofline | None
-    stopped: Literal["confident", "budget", "rounds", "interrupted"] | None
+    stopped: Stop | None
     """Why the timing ended. `None` if nothing was timed."""
     warnings: tuple[str, ...]
     """What to know before trusting the result. With no `best`, the first one says why."""
@@ -106,5 +114,11 @@ class Result:
     """ISO 8601, in UTC."""
     wall_seconds: float
 
-    def trial_of(self, launch: Launch[Any] | None) -> Trial | None:
-        return next((trial for trial in self.trials if trial.launch == launch), None)
+    @property
+    def suggested_trial(self) -> Trial | None:
+        """`None` if the sweep ended before it was tried."""
+        return self.suggested if self.suggested in self.trials else None
+
+
+def untried(launch: Launch[Any], parameters: dict[str, Any], reason: str = "not tried") -> Trial:
+    return Trial(launch=launch, parameters=parameters, status="refused", reason=reason)

@@ -1,16 +1,21 @@
 """The roofline: how fast a device can copy and multiply, measured with two small kernels."""
 
+import dataclasses
 import struct
 from pathlib import Path
 
 import numpy as np
 
+from launchcfg.arguments.launch_arguments import Allocation, LaunchArguments, Pointer
 from launchcfg.arguments.values import GeneratedArray
 from launchcfg.loading.from_source import Builder
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
+from launchcfg.model.errors import LaunchcfgError
+from launchcfg.sweeps.result import Result, Roofline
 from launchcfg.worker.client import Worker
-from launchcfg.worker.messages import Job, LaunchSpec
+from launchcfg.worker.launcher import Launcher
+from launchcfg.worker.messages import Job, LaunchSpec, Restoring, TrialFailedError
 
 _THREADS = 256
 _SAMPLES = 8
@@ -26,13 +31,40 @@ _ROUNDS = 1024
 _FMA_BLOCKS_PER_UNIT = 24
 
 
-def measure_ceilings(worker: Worker, device: Device, build: Builder) -> tuple[float, float]:
-    """Bytes and FLOPs a second. This replaces the worker's job."""
+def with_roofline(
+    result: Result, moved_bytes: float | None, flops: float | None, worker: Worker, build: Builder
+) -> Result:
+    """If the bytes or FLOPs of a launch are given. This replaces the worker's job."""
+    if (moved_bytes, flops) == (None, None) or result.best is None or not result.best.median_us:
+        return result
+    seconds = result.best.median_us / 1e6
+    peaks: tuple[float | None, float | None] = None, None
+    notes = []
+    try:
+        if result.stopped != "interrupted":
+            peaks = _ceilings(worker, result.device, build)
+    except (LaunchcfgError, TrialFailedError) as error:
+        notes = [f"the device's ceilings were not measured: {error.args[-1]}"]
+    except KeyboardInterrupt:
+        result = dataclasses.replace(result, stopped="interrupted")
+    roofline = Roofline(
+        moved_bytes=moved_bytes,
+        flops=flops,
+        bytes_per_second=None if moved_bytes is None else moved_bytes / seconds,
+        flops_per_second=None if flops is None else flops / seconds,
+        peak_bytes_per_second=peaks[0],
+        peak_flops_per_second=peaks[1],
+    )
+    return dataclasses.replace(result, roofline=roofline, warnings=(*result.warnings, *notes))
+
+
+def _ceilings(worker: Worker, device: Device, build: Builder) -> tuple[float, float]:
+    """Bytes and FLOPs a second."""
     kernels = {kernel.name: kernel for kernel in build(_source_for(device), device)}
     threads = min(_THREADS, *(kernel.max_threads or _THREADS for kernel in kernels.values()))
 
     # A CPU's buffers are the host's memory, which a sweep promises to be sparing with.
-    wanted = 0 if device.is_cpu else _COPY_CACHES * worker.call("cache_bytes")
+    wanted = 0 if device.is_cpu else _COPY_CACHES * worker.call(Launcher.cache_bytes)
     copy_blocks = min(max(wanted, _MIN_COPY_BYTES), _MAX_COPY_BYTES) // (
         threads * _COPY_BYTES_PER_THREAD
     )
@@ -41,7 +73,7 @@ def measure_ceilings(worker: Worker, device: Device, build: Builder) -> tuple[fl
         kernel=kernels["ceiling_copy"],
         threads=(threads, 1, 1),
         blocks=(copy_blocks, 1, 1),
-        arguments=(data, data),
+        arguments=_arguments({"source": data, "target": data}),
     )
     fma_blocks = device.units * _FMA_BLOCKS_PER_UNIT
     sums = GeneratedArray(_FLOAT, fma_blocks * threads)
@@ -49,14 +81,21 @@ def measure_ceilings(worker: Worker, device: Device, build: Builder) -> tuple[fl
         kernel=kernels["ceiling_fma"],
         threads=(threads, 1, 1),
         blocks=(fma_blocks, 1, 1),
-        arguments=(sums, struct.pack("=f", 0.5), struct.pack("=i", _ROUNDS)),
+        arguments=_arguments({"sums": sums}, struct.pack("=f", 0.5), struct.pack("=i", _ROUNDS)),
     )
     worker.assign(Job((copy, fma)))
     copy_us, fma_us = (
-        min(worker.call("sample", index, ()) for _ in range(_SAMPLES)) for index in (0, 1)
+        min(worker.call(Launcher.time_batch, index, Restoring()) for _ in range(_SAMPLES))
+        for index in (0, 1)
     )
     flops = sums.count * _ROUNDS * _FLOPS_PER_ROUND
     return 2e6 * data.size_bytes / copy_us, 1e6 * flops / fma_us
+
+
+def _arguments(buffers: dict[str, GeneratedArray], *values: bytes) -> LaunchArguments:
+    allocations = {name: Allocation(contents) for name, contents in buffers.items()}
+    parameters: tuple[Pointer | bytes, ...] = *map(Pointer, buffers), *values
+    return LaunchArguments(parameters=parameters, allocations=allocations, views={})
 
 
 def _source_for(device: Device) -> Source:

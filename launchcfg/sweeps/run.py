@@ -1,28 +1,31 @@
-"""A sweep once its device is open: from the kernel's build to a `Result`. This needs NumPy."""
+"""One sweep on an open worker: build, list the launches, measure them, and sum up."""
 
 import dataclasses
 import time
 import warnings
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
 
+from launchcfg.arguments.binding import Binder, GivenArguments
+from launchcfg.arguments.guessing import guessed_counts, guesses
 from launchcfg.arguments.numba_arrays import numba_parameter_types
-from launchcfg.arguments.parameter_types import parameter_types_of
-from launchcfg.loading.portable import PortableKernel
+from launchcfg.arguments.parameter_types import ParameterType, parameter_types_of
+from launchcfg.arguments.syntax import launch_variables
 from launchcfg.loading.resolving import plan_for
-from launchcfg.model.device import Device
-from launchcfg.model.errors import LaunchcfgError, LaunchcfgWarning, NoLegalLaunchError
+from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
 from launchcfg.model.integers import extents
-from launchcfg.model.kernel import Kernel
-from launchcfg.sizing.options import Options
+from launchcfg.sizing.plan import Plan
 from launchcfg.store.results import remember
-from launchcfg.sweeps.configurations import configurations_for, rebuilt
-from launchcfg.sweeps.measurement import Measurer, Progress, Request
-from launchcfg.sweeps.result import Result, Roofline, Settings
-from launchcfg.sweeps.roofline import measure_ceilings
-from launchcfg.sweeps.summary import trials_of, warnings_of, winners
+from launchcfg.sweeps.configurations import Candidates, candidates_for, rebuilt
+from launchcfg.sweeps.doubts import doubts_about, measured_nothing, why_no_winner
+from launchcfg.sweeps.guess_choice import chosen_guess
+from launchcfg.sweeps.measurement import ArgumentSource, Method, Progress, measure
+from launchcfg.sweeps.request import Request
+from launchcfg.sweeps.result import Result
+from launchcfg.sweeps.roofline import with_roofline
+from launchcfg.sweeps.summary import result_of
 from launchcfg.sweeps.variants import Builds
 from launchcfg.worker.client import Worker
-from launchcfg.worker.messages import TrialFailedError
 
 _IN_PROCESS = (
     "the kernel ran in this process, where a crash would have cost its GPU context and no "
@@ -30,144 +33,107 @@ _IN_PROCESS = (
 )
 
 
-class SweepRun:
-    def __init__(
-        self,
-        given: Kernel | PortableKernel,
-        device: Device,
-        options: Options,
-        n: Any,
-        macros: tuple[str, ...],
-        worker: Worker,
-    ) -> None:
-        """Compile, and list the launches to try."""
-        self._worker = worker
-        self._macros = macros
-        self._has_unchecked = False
-        self._builds = builds = Builds(given, device, worker, macros)
-        dimensions = len(extents(n, "n"))
-        if macros:
-            kernel = builds.for_any_block(options.block_sizes(dimensions) or (), dimensions)
-        else:
-            kernel = builds.only()
-        self.plan = plan_for(kernel, device, options)
-        if not macros:
-            self.plan.warnings(n)  # Under `strict`, refuse before anything is launched.
-        self._configurations, self._classic = configurations_for(
-            self.plan, n, with_classic=worker.is_isolated and not macros
-        )
-        if macros:
-            self._configurations = rebuilt(self._configurations, self.plan, n, builds.for_block)
-            if all(configuration.refusal for configuration in self._configurations):
-                raise NoLegalLaunchError(f"no size can launch: {self._configurations[0].refusal}")
+def run_sweep(request: Request, worker: Worker, progress: Progress) -> Result:
+    builds = Builds(request.choice.kernel, worker.device, worker, request.block_macros)
+    try:
+        plan, candidates = _planned(request, builds, worker)
+    except DeviceUnavailableError as error:
+        # Whether a driver takes SPIR-V shows only now.
+        raise request.choice.no_device(str(error)) if request.choice.is_spirv else error from None
+    launchable = [each for each in candidates.configurations if each.refusal is None]
+    cooperative = plan.options.cooperative
 
-    def result(
-        self,
-        request: Request,
-        folder: str,
-        work: tuple[float | None, float | None],
-        progress: Progress,
-        began: float,
-    ) -> Result:
-        """Run it. `work` is the bytes and FLOPs of a launch."""
-        plan, suggested = self.plan, self._configurations[0].launch
-        launchable = [
-            configuration for configuration in self._configurations if configuration.refusal is None
-        ]
-        types = numba_parameter_types(plan.kernel) or parameter_types_of(
-            launchable[0].kernel, self._builds.source
-        )
-        measurer = Measurer(request, launchable, types, self._worker, folder)
-        measurer.run(progress)
+    types = numba_parameter_types(plan.kernel)
+    types = types or parameter_types_of(launchable[0].kernel, builds.source)
+    source_for = partial(_argument_source, request, worker, types)
+    args, counts = request.args, []
+    if args is None:
+        options = guesses(types, len(extents(request.n, "n")))
+        args = chosen_guess(worker, options, launchable, source_for, cooperative)
+        may_loop = plan.traits is None or plan.traits.loops
+        counts = guessed_counts(types or (), args) if may_loop else []
 
-        self._has_unchecked = bool(measurer.unchecked)
-        found = trials_of(measurer, self._configurations, suggested)
-        trials = [trial for configuration, trial in found if not configuration.baseline_only]
-        ranked = winners(measurer)
-        best = ranked[0] if ranked else None
-        shown = next((at for at, each in enumerate(launchable) if each.launch == best), 0)
-        notes = warnings_of(measurer, trials, best is not None)
-        notes += [] if self._macros else plan.warnings(request.n)
-        notes += [] if self._worker.is_isolated else [_IN_PROCESS]
-        result = Result(
-            kernel=launchable[shown].kernel,
-            device=plan.device,
-            n=request.n,
-            options=self._settings(request),
-            arguments=tuple(bound.text for bound in measurer.bindings[shown]),
-            arguments_guessed=request.args is None,
-            restored=tuple(sorted(measurer.restored)),
-            compared_with=measurer.checker.basis,
-            best=best,
-            ties=tuple(ranked[1:]),
-            suggested=suggested,
-            classic=next((trial for _, trial in found if trial.launch == self._classic), None),
-            trials=tuple(trials),
-            copies=measurer.copies,
-            roofline=None,
-            stopped=measurer.stopped,
-            warnings=tuple(notes),
-            created=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-            wall_seconds=0,
-        )
-        if work != (None, None):
-            result = self._with_roofline(result, *work)
-        return dataclasses.replace(result, wall_seconds=round(time.monotonic() - began, 3))
-
-    def remember(self, result: Result, wanted: bool | None) -> None:
-        winner = result.trial_of(result.best)
-        if winner is None or winner.median_us is None:
-            return
-        if not (_is_sound(result) and not self._has_unchecked if wanted is None else wanted):
-            return
-        # With a block macro, each size is other code, and `suggest` is given just one.
-        stored = not self._macros and remember(
-            result.kernel,
-            result.device,
-            self.plan.options,
-            result.n,
-            winner.launch,
-            winner.median_us,
-        )
-        if wanted and not stored and (self._macros or result.kernel.image is None):
-            message = "the result was not stored: there is no one binary to file it under"
-            warnings.warn(message, LaunchcfgWarning, stacklevel=3)
-
-    def _settings(self, request: Request) -> Settings:
-        names = {each.name for each in dataclasses.fields(Settings)}
-        given = {name: value for name, value in vars(self.plan.options).items() if name in names}
-        given["threads"] = self.plan.options.block_sizes(len(extents(request.n, "n")))
-        return Settings(**given, cold=request.cold, block_macro=self._macros)
-
-    def _with_roofline(self, result: Result, moved: float | None, flops: float | None) -> Result:
-        winner = result.trial_of(result.best)
-        if winner is None or winner.median_us is None:
-            return result
-        peaks: tuple[float | None, float | None] = None, None
-        notes = []
-        try:
-            if result.stopped != "interrupted":
-                peaks = measure_ceilings(self._worker, result.device, self._builds.kernels_in)
-        except (LaunchcfgError, TrialFailedError) as error:
-            notes = [f"the device's ceilings were not measured: {error.args[-1]}"]
-        except KeyboardInterrupt:
-            result = dataclasses.replace(result, stopped="interrupted")
-        seconds = winner.median_us / 1e6
-        roofline = Roofline(
-            moved_bytes=moved,
-            flops=flops,
-            bytes_per_second=None if moved is None else moved / seconds,
-            flops_per_second=None if flops is None else flops / seconds,
-            peak_bytes_per_second=peaks[0],
-            peak_flops_per_second=peaks[1],
-        )
-        return dataclasses.replace(result, roofline=roofline, warnings=(*result.warnings, *notes))
-
-
-def _is_sound(result: Result) -> bool:
-    """The caller's own arguments, a full warm sweep, and no `differs` without a reference."""
-    has_doubt = result.compared_with == "majority" and any(
-        trial.status == "differs" for trial in result.trials
+    method = Method(
+        check=request.check,
+        tolerance=request.tolerance,
+        first_is_baseline=request.baseline is not None,
+        cooperative=cooperative,
+        cold=request.cold,
+        budget_seconds=request.budget_seconds,
     )
-    is_usual = result.stopped != "interrupted" and not result.options.cold
-    return is_usual and not (result.arguments_guessed or has_doubt)
+    found = measure(worker, launchable, source_for(args), method, progress)
+    guessed = request.args is None
+    if measured_nothing(found, guessed=guessed):
+        found = dataclasses.replace(found, winners=())
+
+    doubts = [*doubts_about(found, counts)]
+    result = result_of(request, plan, candidates, found, builds.flags)
+    notes = [] if found.winners else [why_no_winner(found, guessed=guessed)]
+    notes += [
+        *doubts,
+        *_notes(request, plan, result),
+        *([] if worker.is_isolated else [_IN_PROCESS]),
+    ]
+    result = dataclasses.replace(result, warnings=tuple(notes))
+    result = with_roofline(result, request.moved_bytes, request.flops, worker, builds.kernels_in)
+    is_usual = not (guessed or request.cold or result.stopped == "interrupted")
+    if (is_usual and not doubts) if request.remember is None else request.remember:
+        _store(request, plan, result)
+    return dataclasses.replace(result, wall_seconds=round(time.monotonic() - request.began, 3))
+
+
+def _planned(request: Request, builds: Builds, worker: Worker) -> tuple[Plan, Candidates]:
+    n, macros = request.n, request.block_macros
+    if not macros:
+        plan = plan_for(builds.only(), worker.device, request.options)
+        plan.warnings(n)  # Under `strict`, refuse before anything is launched.
+        return plan, candidates_for(plan, n, request.baseline, may_crash=worker.is_isolated)
+    dimensions = len(extents(n, "n"))
+    kernel = builds.for_any_block(request.options.block_sizes(dimensions) or (), dimensions)
+    plan = plan_for(kernel, worker.device, request.options)
+    candidates = candidates_for(plan, n, request.baseline, may_crash=False, macros=macros)
+    return plan, rebuilt(candidates, plan, n, builds.for_block)
+
+
+def _argument_source(
+    request: Request, worker: Worker, types: Sequence[ParameterType] | None, args: GivenArguments
+) -> ArgumentSource:
+    if request.symbols and not worker.is_isolated:
+        raise InputError(
+            "with in_process, the variables are as the program set them: drop `symbols`"
+        )
+    if request.symbols and worker.device.runtime == "opencl":
+        raise InputError(
+            "OpenCL has no way to set a program's variables, so `symbols` cannot apply"
+        )
+    reaches_variables = worker.is_isolated and worker.device.runtime != "opencl"
+    binder = Binder(args, request.symbols if reaches_variables else None, types, worker.folder)
+    return lambda each: binder.bind(
+        each.kernel, each.launch, launch_variables(request.n, each.launch)
+    )
+
+
+def _notes(request: Request, plan: Plan, result: Result) -> list[str]:
+    """What to know besides, which casts no doubt on the winner."""
+    notes = []
+    if result.best and result.baseline and result.baseline.status != "ok":
+        notes.append(f"the baseline fails ({result.baseline.status}), so no gain over it is given")
+    if result.best and result.suggested_trial and result.suggested.status != "ok":
+        notes.append(
+            f"the suggested launch fails ({result.suggested.status}): tell `suggest` the sizes "
+            "that the kernel is right for"
+        )
+    return notes if request.block_macros else [*notes, *plan.warnings(request.n)]
+
+
+def _store(request: Request, plan: Plan, result: Result) -> None:
+    best = result.best
+    if best is None or best.median_us is None:
+        return
+    # With a block macro, each size is other code, and `suggest` is given just one.
+    if request.block_macros or result.kernel.image is None:
+        if request.remember:
+            message = "the result was not stored: there is no one binary to file it under"
+            warnings.warn(message, LaunchcfgWarning, stacklevel=4)
+        return
+    remember(result.kernel, result.device, plan.options, result.n, best.launch, best.median_us)

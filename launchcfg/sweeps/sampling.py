@@ -51,11 +51,11 @@ class InterleavedSampler:
     """Times the configurations in turn, so that drift in the device's speed hits them all alike."""
 
     def __init__(
-        self, configurations: Iterable[int], wins_ties: int, baseline_only: Iterable[int]
+        self, configurations: Iterable[int], wins_ties: int, cannot_win: Iterable[int]
     ) -> None:
-        """Those that are `baseline_only` are timed for comparison, and cannot win."""
+        """Those that `cannot_win` are timed for comparison."""
         self._wins_ties = wins_ties
-        self._baseline_only = set(baseline_only)
+        self._cannot_win = set(cannot_win)
         self.samples: dict[int, list[float]] = {
             configuration: [] for configuration in configurations
         }
@@ -84,7 +84,7 @@ class InterleavedSampler:
             is_early = finished + 1 < _MIN_ROUNDS and clock() <= deadline
             running = sorted(self.samples) if is_early else self.contenders()
             # Gains are stated against these, so they must see the same drift as the winner.
-            references = {self._wins_ties, *self._baseline_only} & self.samples.keys()
+            references = {self._wins_ties, *self._cannot_win} & self.samples.keys()
             running += sorted(references - set(running))
         return "rounds"
 
@@ -93,7 +93,7 @@ class InterleavedSampler:
         timed = {
             configuration: samples
             for configuration, samples in self.samples.items()
-            if samples and configuration not in self._baseline_only
+            if samples and configuration not in self._cannot_win
         }
         ranked = sorted(timed, key=lambda configuration: statistics.median(timed[configuration]))
         return [each for each in ranked if not is_clearly_slower(timed[each], timed[ranked[0]])]

@@ -31,6 +31,11 @@ class Builds:
         self.source = source_for(sources, device)
         """The text that they come from, which may say what the parameters are."""
 
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """Those that the caller gave the compiler."""
+        return self.source.options if self.source else ()
+
     def kernels_in(self, source: Source, device: Device) -> list[Kernel]:
         if device.runtime == "opencl" and isinstance(self._worker, ProcessWorker):
             return self._worker.build(source)
@@ -49,7 +54,7 @@ class Builds:
         """Compiled with the macros set to a block's extents."""
         assert self.source is not None
         settings = zip(self._macros, extents(threads, "threads"), strict=True)
-        flags = [f"-D{macro}={extent}" for macro, extent in settings]
+        flags = [f"-D{macro}={extent}" for macro, extent in dict(settings).items()]
         return self._compiled(self.source.with_flags(flags))
 
     def for_any_block(self, listed: Sequence[Any], dimensions: int) -> Kernel:

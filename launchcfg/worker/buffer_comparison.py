@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from launchcfg.arguments.number_types import float_limits, kind_of, widened
 from launchcfg.arguments.values import FileArray
 
 # By the bytes of one real number. Wide enough for a long sum that is added up in another order.
-_DEFAULT_TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-9}
+_DEFAULT_TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-9, 16: 1e-9}
 _SCALE_SAMPLES = 1024
 _FEW_TERMS = 1000
 _LEAST_SUM_SHARE = 0.05
@@ -34,7 +35,7 @@ def total_of(chunks: Iterable[NDArray[Any]]) -> Total:
     value: complex = 0
     magnitude, terms = 0.0, 0
     with np.errstate(all="ignore"):
-        for chunk in chunks:
+        for chunk in map(widened, chunks):
             terms += int(np.count_nonzero(chunk))
             if chunk.dtype.kind in "fc":
                 value += chunk.sum(dtype=np.result_type(chunk.dtype, np.float64)).item()
@@ -63,17 +64,40 @@ def difference(
     return None
 
 
+def differing_items(now: NDArray[Any], before: NDArray[Any]) -> NDArray[np.bool_]:
+    """By their bits, so that a NaN which was there before is no change."""
+    bits = f"{'u' if now.itemsize in (1, 2, 4, 8) else 'V'}{now.itemsize}"
+    return np.asarray(now.view(bits) != before.view(bits))
+
+
+def is_mostly_finite(chunks: Iterable[NDArray[Any]], initial: Iterable[NDArray[Any]]) -> bool:
+    """Of the elements that are not as they were at first, as far as they have been read."""
+    written = finite = 0
+    for now, before in zip(chunks, initial, strict=True):
+        if kind_of(now.dtype) not in "fc":
+            return True
+        changed = differing_items(now, before)
+        written += int(np.count_nonzero(changed))
+        finite += int(np.count_nonzero(changed & np.isfinite(widened(now))))
+        if 2 * finite > written:  # One chunk's worth of real results is evidence enough.
+            return True
+    return not written
+
+
 def _relative(dtype: np.dtype[Any], tolerance: float | None) -> float:
     if tolerance is not None:
         return tolerance
-    return _DEFAULT_TOLERANCES.get(np.finfo(dtype).dtype.itemsize, _DEFAULT_TOLERANCES[8])
+    limits = float_limits(dtype)
+    size_bytes = limits.dtype.itemsize
+    # A narrow float may round either way: by one step in fp8, and by two in bf16.
+    return max(_DEFAULT_TOLERANCES.get(size_bytes, 0), min(size_bytes, 2) * float(limits.eps))
 
 
 def _sum_difference(
     total: Total, dtype: np.dtype[Any], reference: Total, tolerance: float | None
 ) -> str | None:
     actual, expected = total.value, reference.value
-    if dtype.kind in "fc":
+    if kind_of(dtype) in "fc":
         allowed = _relative(dtype, tolerance) * max(total.magnitude, reference.magnitude)
         if tolerance is None:
             # The more partial sums, the shorter each and the less it errs. A lost block must show.
@@ -93,6 +117,7 @@ def _wrong(actual: NDArray[Any], expected: NDArray[Any], tolerance: float | None
         # Field by field, since padding holds anything.
         flags = [_wrong(actual[name], expected[name], tolerance) for name in actual.dtype.names]
         return np.asarray(np.logical_or.reduce(flags))
+    dtype, actual, expected = actual.dtype, widened(actual), widened(expected)
     wrong = actual != expected
     if actual.dtype.kind in "fc" and wrong.any():
         with np.errstate(all="ignore"):
@@ -100,7 +125,7 @@ def _wrong(actual: NDArray[Any], expected: NDArray[Any], tolerance: float | None
             sample = np.abs(expected[:: max(1, len(expected) // _SCALE_SAMPLES)])
             finite = sample[np.isfinite(sample)]
             typical = np.median(finite) if finite.size else 0
-            allowed = _relative(actual.dtype, tolerance) * np.maximum(np.abs(expected), typical)
+            allowed = _relative(dtype, tolerance) * np.maximum(np.abs(expected), typical)
             wrong &= ~((np.abs(actual - expected) <= allowed) & np.isfinite(expected))
             wrong &= ~(np.isnan(actual) & np.isnan(expected))
     return np.asarray(wrong.reshape(len(actual), -1).any(axis=1))

@@ -4,6 +4,8 @@ It is a fresh interpreter and not `multiprocessing`, which would run the caller'
 """
 
 import contextlib
+import dataclasses
+import math
 import os
 import pickle
 import queue
@@ -13,18 +15,26 @@ import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, LaunchcfgError
 from launchcfg.model.kernel import Kernel
-from launchcfg.runtimes.attached import device_at, split_address
+from launchcfg.runtimes.attached import device_at
 from launchcfg.runtimes.protocol import DriverError, LaunchRefusedError
-from launchcfg.worker.messages import GREETING, Job, TrialFailedError
+from launchcfg.worker.messages import GREETING, Job, LaunchSpec, TrialFailedError
+
+if TYPE_CHECKING:  # It needs NumPy, which is imported while the worker starts.
+    from launchcfg.worker.launcher import Launcher
+
+_Arguments = ParamSpec("_Arguments")
+_Answer = TypeVar("_Answer")
 
 # For all that is not a launch: starting a driver, compiling, copying.
 _PATIENCE_SECONDS = 600.0
+_LEAST_WAIT_STEPS = 10
+_RETRIES = 2
 
 _LOG_TAIL_BYTES = 2000
 _START = (
@@ -34,23 +44,31 @@ _START = (
 
 
 class Worker(ABC):
-    """Calls the methods of a `Launcher`."""
+    """Runs functions of a `Launcher`, wherever that is."""
 
-    handle: tuple[str, int] | None = None
-    """As in a `Job`: the caller's function, if the worker is this process."""
-
-    @property
-    def is_isolated(self) -> bool:
-        return self.handle is None
+    device: Device
+    folder: str
+    """For the files that the sweep and the launcher share."""
+    is_isolated: bool
+    """Whether it is another process, which a crash or a hang can be allowed to cost."""
 
     @abstractmethod
     def assign(self, job: Job) -> None:
-        """Errors here are the sweep's own, and not one trial's."""
+        """Errors here and in `extend` are the sweep's own, and not one trial's."""
 
-    def call(self, method: str, *arguments: Any) -> Any:
-        """Raises `TrialFailedError` for whatever a launch can cause."""
+    @abstractmethod
+    def extend(self, specs: tuple[LaunchSpec, ...]) -> None:
+        """Add launches to the job, over the buffers that it has."""
+
+    def call(
+        self,
+        function: "Callable[Concatenate[Launcher, _Arguments], _Answer]",
+        *arguments: _Arguments.args,
+        **keywords: _Arguments.kwargs,
+    ) -> _Answer:
+        """As in `call(Launcher.check, 0)`. Whatever a launch can cause is a `TrialFailedError`."""
         try:
-            return self._call(method, arguments)
+            answer: _Answer = self._call(function, arguments, keywords)
         except LaunchRefusedError as error:
             raise TrialFailedError("refused", str(error)) from None
         except DriverError as error:
@@ -60,25 +78,37 @@ class Worker(ABC):
             if failure.spoils_worker:
                 self._discard()
             raise
+        return answer
 
     @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod
-    def _call(self, method: str, arguments: tuple[Any, ...]) -> Any: ...
+    def _call(self, function: Callable[..., Any], arguments: Any, keywords: Any) -> Any: ...
 
     @abstractmethod
     def _discard(self) -> None:
         """Never trust the device's present state again."""
 
 
+def retried(attempt: Callable[[], _Answer]) -> _Answer:
+    """For a launch that has passed its check: its failure may be a pause or a lost worker."""
+    for _ in range(_RETRIES):
+        with contextlib.suppress(TrialFailedError):
+            return attempt()
+    return attempt()
+
+
 class ProcessWorker(Worker):
+    is_isolated = True
+
     def __init__(self, runtimes: Sequence[str], folder: str, timeout_seconds: float) -> None:
         """Start the process. Its drivers start while the caller does other work."""
-        self._folder = folder
+        self.folder = folder
         self._log_path = os.path.join(folder, "worker.log")
         self._timeout_seconds = timeout_seconds
         self._process: subprocess.Popen[bytes] | None = None
+        self._has_job = False
         self._start(runtimes)
 
     def devices(self) -> tuple[list[Device], dict[str, str]]:
@@ -88,50 +118,62 @@ class ProcessWorker(Worker):
 
     def open(self, device: Device, *, on_first_use: bool = False) -> None:
         """This too goes on while the caller does other work, unless it is put off."""
-        self._device = device
+        self.device = device
         self._is_put_off = on_first_use
         if not on_first_use:
-            self._send("open", (device,))
+            self._send(device)
             self._is_opening = True
 
     def assign(self, job: Job) -> None:
+        from launchcfg.worker.launcher import Launcher
+
         self._job = job
-        self._when_open("assign", job)
+        self._when_open(Launcher.assign, job)
+        self._has_job = True
+
+    def extend(self, specs: tuple[LaunchSpec, ...]) -> None:
+        from launchcfg.worker.launcher import Launcher
+
+        if self._has_job:
+            self._when_open(Launcher.extend, specs)
+        self._job = dataclasses.replace(self._job, specs=self._job.specs + specs)
 
     def build(self, source: Source) -> list[Kernel]:
         """Have an OpenCL driver build a source there, so that it is never loaded here too."""
-        kernels: list[Kernel] = self._when_open("build", source)
-        return kernels
+        from launchcfg.worker.launcher import Launcher
+
+        return self._when_open(Launcher.build, source)
 
     def close(self) -> None:
         self._discard()
 
-    def _when_open(self, method: str, argument: Any) -> Any:
+    def _when_open(self, function: "Callable[[Launcher, Any], _Answer]", argument: Any) -> _Answer:
         if self._process is None:
-            assert self._device.address is not None
-            self._start([split_address(self._device.address)[0]])
-            device_at(self._device.address, *self.devices())
-            self.open(self._device)
+            assert self.device.address is not None and self.device.runtime is not None
+            self._start([self.device.runtime])
+            device_at(self.device.address, *self.devices())
+            self.open(self.device)
         if self._is_put_off:
-            self.open(self._device)
+            self.open(self.device)
         if self._is_opening:
             self._setting_up(self._receive)
             self._is_opening = False
-        self._send(method, (argument,))
-        return self._setting_up(self._receive)
+        self._send((function, (argument,), {}))
+        answer: _Answer = self._setting_up(self._receive)
+        return answer
 
-    def _call(self, method: str, arguments: tuple[Any, ...]) -> Any:
-        if self._process is None:
+    def _call(self, function: Callable[..., Any], arguments: Any, keywords: Any) -> Any:
+        if not self._has_job:
             try:
                 self.assign(self._job)
             except LaunchcfgError as error:
                 reason = f"the device did not recover from an earlier trial: {error}"
                 raise TrialFailedError("crashed", reason, spoils_worker=True) from None
-        self._send(method, arguments)
+        self._send((function, arguments, keywords))
         return self._receive()
 
     def _discard(self) -> None:
-        process, self._process = self._process, None
+        process, self._process, self._has_job = self._process, None, False
         if process is None:
             return
         if sys.platform != "win32":
@@ -145,7 +187,7 @@ class ProcessWorker(Worker):
             process.stdin.close()
 
     def _start(self, runtimes: Sequence[str]) -> None:
-        arguments = [str(os.getpid()), self._folder, " ".join(runtimes), *map(str, sys.path)]
+        arguments = [str(os.getpid()), self.folder, " ".join(runtimes), *map(str, sys.path)]
         # Blocking launches would put the host's overhead into every time.
         overrides = {"OPENBLAS_NUM_THREADS": "1", "CUDA_LAUNCH_BLOCKING": "0"}
         try:
@@ -156,7 +198,7 @@ class ProcessWorker(Worker):
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
-                    env={**os.environ, **overrides, "TMPDIR": self._folder},
+                    env={**os.environ, **overrides, "TMPDIR": self.folder},
                     start_new_session=True,
                 )
         except OSError as error:
@@ -165,30 +207,37 @@ class ProcessWorker(Worker):
         relay = self._process.stdout, self._answers
         threading.Thread(target=_relay, args=relay, daemon=True).start()
 
-    def _send(self, method: str, arguments: tuple[Any, ...]) -> None:
+    def _send(self, message: object) -> None:
         assert self._process is not None and self._process.stdin is not None
         # If it has died, `_receive` finds out and says why.
         with contextlib.suppress(OSError):
-            self._process.stdin.write(pickle.dumps((method, arguments)))
+            self._process.stdin.write(pickle.dumps(message))
             self._process.stdin.flush()
 
     def _receive(self) -> Any:
         launching = False
         while True:
             limit = self._timeout_seconds if launching else _PATIENCE_SECONDS
-            try:
-                kind, value = self._answers.get(timeout=limit)
-            except queue.Empty:
-                what = "the launch" if launching else "the driver"
-                reason = f"{what} did not finish within {limit:g} s"
-                raise TrialFailedError("timeout", reason, spoils_worker=True) from None
+            kind, value = self._next_answer(limit)
             if kind == "result":
                 return value
             if kind == "error":
                 raise value
             if kind == "ended":
-                raise TrialFailedError("crashed", self._cause_of_death(), spoils_worker=True)
+                raise self._death()
+            if kind == "late":
+                what = "the launch" if launching else "the driver"
+                reason = f"{what} did not finish within {limit:g} s"
+                raise TrialFailedError("timeout", reason, spoils_worker=True)
             launching = value
+
+    def _next_answer(self, limit_seconds: float) -> tuple[str, Any]:
+        # Counting steps and not seconds keeps a pause (Ctrl-Z) from being held against a launch.
+        steps = max(_LEAST_WAIT_STEPS, math.ceil(limit_seconds))
+        for _ in range(steps):
+            with contextlib.suppress(queue.Empty):
+                return self._answers.get(timeout=limit_seconds / steps)
+        return "late", None
 
     def _setting_up(self, step: Callable[[], Any]) -> Any:
         try:
@@ -197,7 +246,7 @@ class ProcessWorker(Worker):
             self._discard()
             raise DeviceUnavailableError(f"before any launch, {failure.reason}") from None
 
-    def _cause_of_death(self) -> str:
+    def _death(self) -> TrialFailedError:
         process = self._process
         assert process is not None
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -209,29 +258,36 @@ class ProcessWorker(Worker):
         with contextlib.suppress(OSError), open(self._log_path, "rb") as log:
             log.seek(max(0, os.path.getsize(self._log_path) - _LOG_TAIL_BYTES))
             last_words = log.read().decode(errors="replace").strip().splitlines()[-1:]
-        return ": ".join([f"the worker process died ({cause})", *last_words])
+        reason = ": ".join([f"the worker process died ({cause})", *last_words])
+        was_killed = sys.platform != "win32" and -status in (signal.SIGKILL, signal.SIGHUP)
+        return TrialFailedError("crashed", reason, spoils_worker=True, was_killed=was_killed)
 
 
 class LocalWorker(Worker):
     """Launches a function that only this process has loaded. Nothing here survives a fault."""
 
-    def __init__(self, device: Device, handle: tuple[str, int]) -> None:
+    is_isolated = False
+
+    def __init__(self, device: Device, handle: tuple[str, int], folder: str) -> None:
         from launchcfg.worker.launcher import Launcher
 
-        self._launcher = Launcher(device, lambda _: None)
-        self.handle = handle
+        self.device, self.folder = device, folder
+        self._launcher = Launcher(device, lambda _: None, handle)
         self._is_sound = True
 
     def assign(self, job: Job) -> None:
         self._launcher.assign(job)
 
-    def close(self) -> None:
-        self._launcher.close()
+    def extend(self, specs: tuple[LaunchSpec, ...]) -> None:
+        self._launcher.extend(specs)
 
-    def _call(self, method: str, arguments: tuple[Any, ...]) -> Any:
+    def close(self) -> None:
+        self._launcher.session.close()
+
+    def _call(self, function: Callable[..., Any], arguments: Any, keywords: Any) -> Any:
         if not self._is_sound:
             raise TrialFailedError("refused", "not tried: an earlier launch damaged this process")
-        return getattr(self._launcher, method)(*arguments)
+        return function(self._launcher, *arguments, **keywords)
 
     def _discard(self) -> None:
         self._is_sound = False

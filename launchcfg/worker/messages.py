@@ -7,7 +7,7 @@ from launchcfg.model.integers import Shape
 from launchcfg.model.kernel import Kernel
 
 if TYPE_CHECKING:
-    from launchcfg.arguments.values import Argument, Frame
+    from launchcfg.arguments.launch_arguments import LaunchArguments
 
 Status = Literal["ok", "differs", "out_of_bounds", "refused", "crashed", "timeout"]
 
@@ -22,9 +22,7 @@ class LaunchSpec:
     kernel: Kernel
     threads: Shape
     blocks: Shape
-    arguments: "tuple[Argument, ...]"
-    frames: "tuple[Frame, ...]" = ()
-    """One for each argument, or none."""
+    arguments: "LaunchArguments"
     dimensions: int = 1
     shared_bytes: int = 0
     cooperative: bool = False
@@ -32,21 +30,29 @@ class LaunchSpec:
 
 @dataclass(frozen=True)
 class Job:
-    """The launches of a sweep. From here on, each is named by its index."""
+    """Launches that share their allocations. From here on, each is named by its index."""
 
     specs: tuple[LaunchSpec, ...]
     cold: bool = False
-    handle: tuple[str, int] | None = None
-    """The kind and address of a loaded function, to launch in place of the kernel's code."""
 
 
 @dataclass(frozen=True)
 class CheckedLaunch:
-    """What one launch on fresh buffers did. Buffers are named by their argument's position."""
+    """What one launch on fresh allocations did to each, by its name."""
 
     first_us: float
-    fingerprints: dict[int, int]
-    changed: frozenset[int]
+    fingerprints: dict[str, int]
+    changed: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Restoring:
+    """When the allocations that a kernel changes get their contents back, while it is timed."""
+
+    each_launch: frozenset[str] = frozenset()
+    each_batch: frozenset[str] = frozenset()
+    never: frozenset[str] = frozenset()
+    """The kernel only overwrites these."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,8 +68,12 @@ class Copies:
 class TrialFailedError(Exception):
     """One launch went wrong, and the sweep can go on."""
 
-    def __init__(self, status: Status, reason: str, *, spoils_worker: bool = False) -> None:
+    def __init__(
+        self, status: Status, reason: str, *, spoils_worker: bool = False, was_killed: bool = False
+    ) -> None:
+        """`was_killed` says that something outside ended the worker, so the launch may be sound."""
         super().__init__(status, reason)
         self.status = status
         self.reason = reason
         self.spoils_worker = spoils_worker
+        self.was_killed = was_killed

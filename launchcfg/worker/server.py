@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from launchcfg.model.device import Device
 from launchcfg.model.errors import LaunchcfgError
 from launchcfg.runtimes.attached import attached_devices
 from launchcfg.worker.messages import GREETING, TrialFailedError
@@ -19,12 +20,15 @@ _PARENT_POLL_SECONDS = 0.1
 
 
 def serve(parent: int, folder: str, runtimes: list[str]) -> None:
+    """List the devices, open the one that is sent, and then run each function that is sent."""
     answers = os.fdopen(os.dup(1), "wb")
     answers.write(GREETING)
     # What a kernel prints must not end up among the answers.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     _forbid_core_dumps()
-    threading.Thread(target=_outlive_nobody, args=(parent, folder), daemon=True).start()
+    # A scheduler sends this to both processes. The parent's end is then this one's cue to clean up.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, args=(parent, folder), daemon=True).start()
     # NVIDIA's driver takes longer to start than NumPy does to import, so the two overlap. HIP must
     # come first, as in `attached_devices`.
     modules = ["numpy.random", "launchcfg.worker.launcher"] if runtimes == ["cuda"] else []
@@ -35,15 +39,15 @@ def serve(parent: int, folder: str, runtimes: list[str]) -> None:
         pickle.dump((kind, value), answers)
         answers.flush()
 
-    def answer(work: Callable[..., Any], *arguments: Any) -> None:
+    def answer(work: Callable[..., Any], *arguments: Any, **keywords: Any) -> None:
         try:
-            send("result", work(*arguments))
+            send("result", work(*arguments, **keywords))
         except (LaunchcfgError, TrialFailedError) as error:
             send("error", error)
 
     launcher = None
 
-    def open_launcher(device: Any) -> None:
+    def open_launcher(device: Device) -> None:
         nonlocal launcher
         importing.join()
         from launchcfg.worker.launcher import Launcher
@@ -52,9 +56,10 @@ def serve(parent: int, folder: str, runtimes: list[str]) -> None:
 
     try:
         answer(attached_devices, runtimes)
+        answer(open_launcher, pickle.load(sys.stdin.buffer))
         while True:
-            method, arguments = pickle.load(sys.stdin.buffer)
-            answer(open_launcher if method == "open" else getattr(launcher, method), *arguments)
+            function, arguments, keywords = pickle.load(sys.stdin.buffer)
+            answer(function, launcher, *arguments, **keywords)
     except (EOFError, BrokenPipeError):
         _abandon(folder)
 
@@ -67,8 +72,8 @@ def _forbid_core_dumps() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def _outlive_nobody(parent: int, folder: str) -> None:
-    """End with the parent, even in the middle of a launch that never returns."""
+def _end_with_parent(parent: int, folder: str) -> None:
+    """Even in the middle of a launch that never returns."""
     while sys.platform == "win32" or os.getppid() == parent:
         time.sleep(_PARENT_POLL_SECONDS)
     _abandon(folder)

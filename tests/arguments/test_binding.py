@@ -1,27 +1,43 @@
 import ctypes
+import dataclasses
 import struct
 
 import pytest
 
-from launchcfg import InputError, Kernel, Launch, Parameter, get_device
+from launchcfg import InputError, Kernel, Parameter
 from tests.support.oracles import need_module
 
 np = need_module("numpy")
 
 from launchcfg.arguments import values  # noqa: E402
-from launchcfg.arguments.binding import Binder  # noqa: E402
-from launchcfg.arguments.parameter_types import parameter_types_of  # noqa: E402
+from launchcfg.arguments.launch_arguments import Pointer, Struct  # noqa: E402
 from launchcfg.runtimes.protocol import SharedMemory  # noqa: E402
+from tests.support.binding import binder_for, bound_by  # noqa: E402
 
-LAUNCH = Launch((8, 2), (3, 5), 0, False, get_device("h100"))
+ml_dtypes = need_module("ml_dtypes")
+
 BUFFER = {"kind": "buffer"}
 
 
 @pytest.fixture
-def bind(tmp_path):
+def bind_all(tmp_path):
+    def bind_all(given, *parameters, runtime="cuda"):
+        kernel = Kernel(parameters=[Parameter(**each) for each in parameters] or None)
+        return bound_by(binder_for(kernel, given, tmp_path), kernel, runtime).arguments
+
+    return bind_all
+
+
+@pytest.fixture
+def bind(bind_all):
+    """The parameter, or for a buffer, its contents."""
+
     def bind(value, **parameter):
-        types = parameter_types_of(Kernel(parameters=[Parameter(**parameter)]), None)
-        return Binder(types, str(tmp_path), True).bind([value], (20, 10), LAUNCH)[0].argument
+        arguments = bind_all([value], parameter, runtime="opencl")
+        (packed,) = arguments.parameters
+        if not isinstance(packed, Pointer):
+            return packed
+        return arguments.allocations[packed.allocation].contents
 
     return bind
 
@@ -71,6 +87,14 @@ def test_values_are_packed_as_c_would(bind, value, parameter, packed):
         ("f32[n]=noise", BUFFER, "zeros, random"),
         ("f32[__import__('os')]", BUFFER, "arithmetic"),
         ("f32[n", BUFFER, "is not like"),
+        ("f16[n]", {"type_name": "__nv_bfloat16*"}, "points to bf16, and the array holds f16"),
+        ("f32[n]@201", BUFFER, "past the end of 200"),
+        ("f32[n]@1", BUFFER, "only multiples of 128"),
+        ("&1", BUFFER, "not a buffer that comes before it"),
+        ("{i32=1}", BUFFER, "takes a buffer, not a struct"),
+        ("{f32[n]}", {}, "OpenCL cannot pass a buffer inside a struct"),
+        ((1, 2.5), {}, "member 1: say how wide"),
+        ("{" * 40 + "}" * 40, {}, "nested up to 16"),
         ("absent.npy", BUFFER, "cannot read absent.npy"),
     ],
 )
@@ -80,9 +104,9 @@ def test_a_wrong_argument_is_named(bind, value, parameter, message):
 
 
 def test_a_wrong_count_lists_the_parameters(tmp_path):
-    types = parameter_types_of(Kernel(name="_Z4copyPKfPfi"), None)
+    kernel = Kernel(name="_Z4copyPKfPfi")
     with pytest.raises(InputError, match=r"3 arguments \(float const\*, float\*, int\), and 1 was"):
-        Binder(types, str(tmp_path), False).bind([1], 1, LAUNCH)
+        bound_by(binder_for(kernel, [1], tmp_path), kernel)
 
 
 def test_contents_are_the_same_in_any_chunking(bind, monkeypatch):
@@ -97,13 +121,113 @@ def test_contents_are_the_same_in_any_chunking(bind, monkeypatch):
 
 
 def test_a_function_may_refill_one_array(tmp_path):
-    binder, table = Binder(None, str(tmp_path), False), np.zeros(2)
-    bound = [binder.bind(lambda _: [np.add(table, 1, out=table)], 9, LAUNCH) for _ in range(2)]
-    assert [each[0].argument.array()[0] for each in bound] == [1, 2]
+    table = np.zeros(2)
+    binder = binder_for(Kernel(), lambda _: [np.add(table, 1, out=table)], tmp_path)
+    bound = [bound_by(binder, Kernel()).arguments.allocations["argument 0"] for _ in range(2)]
+    assert [each.contents.array()[0] for each in bound] == [1, 2]
 
 
 def test_a_functions_equal_arrays_are_stored_once(tmp_path):
-    binder = Binder(None, str(tmp_path), False)
-    first, second = (binder.bind(lambda _: [np.ones(9)], 9, LAUNCH) for _ in range(2))
-    assert first == second
+    binder = binder_for(Kernel(), lambda _: [np.ones(9)], tmp_path)
+    assert bound_by(binder, Kernel()).arguments == bound_by(binder, Kernel()).arguments
     assert len(list(tmp_path.iterdir())) == 1
+
+
+class Fields(ctypes.Structure):
+    _fields_ = (
+        ("flag", ctypes.c_uint8),
+        ("u", ctypes.c_void_p),
+        ("pair", Pair),
+        ("v", ctypes.c_void_p),
+        ("n", ctypes.c_int),
+    )
+
+
+@dataclasses.dataclass
+class PythonFields:
+    flag: object
+    u: object
+    pair: object
+    v: object
+    n: int
+
+
+MEMBERS = np.uint8(1), np.ones(4), (5, np.float64(0.5)), np.zeros(4), 200
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "{u8=1, f64[4]=1, {i32=5,f64=0.5}, f64[min(n,4)]:sum, i32=n}",
+        MEMBERS,
+        list(MEMBERS),
+        PythonFields(*MEMBERS),
+        vars(PythonFields(*MEMBERS)),
+    ],
+)
+def test_a_struct_with_buffers_is_laid_out_as_ctypes_does(bind_all, value):
+    arguments = bind_all([value], {"kind": "value", "size_bytes": ctypes.sizeof(Fields)})
+    (packed,) = arguments.parameters
+    assert packed.data == bytes(Fields(1, None, Pair(5, 0.5), None, 200))
+    sums = {
+        offset: arguments.allocations[pointer.allocation].contents.array().sum()
+        for offset, pointer in packed.pointers
+    }
+    assert sums == {Fields.u.offset: 4, Fields.v.offset: 0}
+
+
+def test_text_can_point_into_a_buffer_of_its_own_or_an_earlier_one(bind_all):
+    named = {"name": "x", "kind": "buffer"}
+    arguments = bind_all(["f32[n+8]@8", "&x+n", "{&0,null}"], named, BUFFER, {"size_bytes": 16})
+    assert list(arguments.allocations) == ["argument 0"]
+    assert arguments.parameters == (
+        Pointer("argument 0", 32),
+        Pointer("argument 0", 800),
+        Struct(bytes(16), ((0, Pointer("argument 0")),)),
+    )
+
+
+def test_arrays_that_overlap_share_an_allocation_and_others_do_not(bind_all):
+    x = np.arange(100, dtype=np.int32)
+    arguments = bind_all([x[10:30], x[:12], (x[29:40].view(np.uint8),), x[40:50]])
+    first, second, struct, apart = arguments.parameters
+    assert (first, second) == (Pointer("argument 0", 40), Pointer("argument 0", 0))
+    assert struct.pointers == ((0, Pointer("argument 0", 116)),)
+    assert arguments.allocations["argument 0"].contents.array().tobytes() == x[:40].tobytes()
+    slice_ = arguments.allocations[apart.allocation]
+    assert (slice_.before, slice_.after) == (x[:40].tobytes(), x[50:].tobytes())
+
+
+def test_raw_files_take_the_stated_type_or_their_parameters(bind, tmp_path):
+    data, path = np.arange(6, dtype=np.float64), tmp_path / "a@b=c.bin"
+    data.tofile(path)
+    for value in (path, str(path), f"f64[]={path}", f"f64[6]={path}"):
+        assert np.array_equal(bind(value, type_name="const double*").array(), data)
+    with pytest.raises(InputError, match="holds 6 values, not 200"):
+        bind(f"f64[n]={path}")
+    path.write_bytes(bytes(9))
+    with pytest.raises(InputError, match="no whole number of f64"):
+        bind(f"f64[]={path}")
+    with path.open("wb") as file:
+        np.save(file, data)
+    with pytest.raises(InputError, match="is a NumPy file"):
+        bind(path)
+
+
+@pytest.mark.parametrize(
+    ("code", "c_name", "name"),
+    [
+        ("bf16", "__nv_bfloat16", "bfloat16"),
+        ("f8e4m3", "__nv_fp8_e4m3", "float8_e4m3fn"),
+        ("f8e5m2fnuz", "__hip_fp8_e5m2_fnuz", "float8_e5m2fnuz"),
+    ],
+)
+def test_small_floats_are_numbers(bind, tmp_path, code, c_name, name):
+    dtype = np.dtype(getattr(ml_dtypes, name))
+    assert bind(1.5, type_name=c_name) == dtype.type(1.5).tobytes()
+    drawn = bind(f"{code}[n]=random(4)", type_name=f"{c_name}*").array()
+    assert drawn.dtype == dtype
+    assert 1.5 < drawn.astype(np.float32).mean() < 2.5
+    if dtype.kind == "V":
+        np.save(tmp_path / "x.npy", drawn)
+        assert np.array_equal(bind(tmp_path / "x.npy", type_name=f"{c_name}*").array(), drawn)

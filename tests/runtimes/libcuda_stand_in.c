@@ -1,6 +1,7 @@
 // A libcuda.so.1 for cuda-python to load where there is no GPU. Memory is the host's, launches of
 // `vcopy` and of the session's own kernels are carried out here, and the clock is scripted: a
-// block of 192 threads takes 2 us, any other 3 us, and each graph launch 5 us more.
+// block of 192 threads takes 2 us, any other 3 us, and each graph launch 5 us more. The first
+// launch after a fill of twice the cache takes 10 us more.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -9,7 +10,7 @@
 #include <string.h>
 
 enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700 };
-enum { IDLE = 1, HOLD, FINGERPRINT, VCOPY };
+enum { IDLE = 1, HOLD, FINGERPRINT, DIRTY_SHARED, VCOPY };
 
 typedef struct { intptr_t function; unsigned blocks, threads; void *in, *out; int n; } Node;
 typedef struct { int count; Node nodes[256]; } Graph;
@@ -17,7 +18,7 @@ typedef struct { int count; Node nodes[256]; } Graph;
 static double now_us;
 static Graph *capture;
 static void *context;
-static int fault;
+static int fault, is_cold;
 
 int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *found)
 {
@@ -60,14 +61,19 @@ int cuPointerGetAttribute(int *ordinal, int attribute, void *address) { *ordinal
 int cuMemAlloc(void **address, size_t bytes) { *address = malloc(bytes); return 0; }
 int cuMemFree(void *address) { free(address); return 0; }
 int cuMemHostGetDevicePointer(void **device, void *host, int flags) { *device = host; return 0; }
-int cuMemsetD8Async(void *to, char value, size_t bytes) { memset(to, value, bytes); return 0; }
+int cuMemsetD8Async(void *to, char value, size_t bytes)
+{
+    memset(to, value, bytes);
+    is_cold |= bytes >= 2 << 20;
+    return 0;
+}
 #define COPIES(name) int name(void *to, void *from, size_t bytes) \
     { memcpy(to, from, bytes); now_us += 100; return context ? 0 : INVALID_CONTEXT; }
 COPIES(cuMemcpyHtoDAsync) COPIES(cuMemcpyDtoHAsync) COPIES(cuMemcpyDtoDAsync) COPIES(cuMemcpyDtoH)
 
 int cuModuleGetFunction(intptr_t *function, void *module, const char *name)
 {
-    const char *names[] = {"idle", "hold", "fingerprint", "vcopy"};
+    const char *names[] = {"idle", "hold", "fingerprint", "dirty_shared", "vcopy"};
     for (*function = IDLE; *function <= VCOPY; ++*function)
         if (!strcmp(name, names[*function - IDLE])) return 0;
     return NOT_FOUND;
@@ -78,9 +84,10 @@ static void execute(Node node)
 {
     now_us += node.function == IDLE ? 1 : node.threads == 192 ? 2 : 3;
     if (node.function != VCOPY) return;
+    now_us += 10 * is_cold, is_cold = 0;
     if (node.threads == 640) fault = ILLEGAL_ADDRESS;
     size_t covered = (size_t)node.blocks * node.threads;
-    memcpy(node.out, node.in, 4 * (covered < node.n ? covered : node.n));
+    memmove(node.out, node.in, 4 * (covered < node.n ? covered : node.n));
 }
 
 int cuLaunchKernel(intptr_t function, unsigned blocks, unsigned by, unsigned bz, unsigned threads,

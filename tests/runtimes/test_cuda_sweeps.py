@@ -64,13 +64,35 @@ def test_times_are_free_of_graph_overhead_and_faults_cost_one_trial(python):
 
 
 @pytest.mark.parametrize(
-    "flags", [["--arg=i32[n]=indices", "--arg=i32[n]=7", "--arg=n"], ["--cold"]]
+    ("flags", "times", "restored"),
+    [
+        (["--arg=i32[n]=indices", "--arg=i32[n]=7", "--arg=n"], [3, 2], [1]),
+        (["--cold"], [13, 12], [1]),
+        # Outputs with spare room, of floats and of integers.
+        (["--arg=f32[n]=random", "--arg=f32[n+64]", "--arg=n"], [3, 2], []),
+        (["--arg=i32[n]=indices", "--arg=i32[4*n]=3", "--arg=n"], [3, 2], []),
+        # Each launch moves the data on by one, so it reads what the last one wrote.
+        (["--arg=f32[n+1]=random@1", "--arg=&0", "--arg=n"], [3, 2], [0, 1]),
+    ],
 )
-def test_restores_and_flushes_are_not_timed(python, flags):
+def test_what_is_read_is_restored_and_a_cold_cache_is_emptied_outside_the_timing(
+    python, flags, times, restored
+):
     words = ["sweep", VCOPY, "-n", "5000", "-t", "64,192", "--json", *flags]
     found = json.loads(python("-m", "launchcfg", *words))
-    assert [trial["median_us"] for trial in found["trials"]] == pytest.approx([3, 2], rel=1e-4)
-    assert found["restored"] == [1]
+    assert [trial["median_us"] for trial in found["trials"]] == pytest.approx(times, rel=1e-4)
+    assert found["restored"] == restored
+
+
+def test_gains_are_over_the_baseline_which_may_be_any_size(python):
+    words = ["sweep", VCOPY, "-n", "5000", "-t", "64,192", "--baseline", "100"]
+    found = json.loads(python("-m", "launchcfg", *words, "--json"))
+    gains = {trial["threads"]: trial["speedup"] for trial in found["trials"]}
+    assert gains == pytest.approx({64: 1, 100: 1, 192: 1.5}, rel=1e-4)
+    assert (found["baseline"]["blocks"], found["compared_with"]) == (50, "baseline")
+    text = python("-m", "launchcfg", *words).decode()
+    assert "100 threads, 50 blocks: 3.00 us, 1.50 times the best" in text
+    assert text.endswith("To launch it:\n  vcopy<<<(n + 191) / 192, 192>>>(...);\n")
 
 
 def test_device_arrays_are_copied_in_memory_order_and_the_context_is_left(python):

@@ -30,9 +30,9 @@ def made_up(times=TIMES, *, kernel=KERNEL, device="h100", n=1 << 20, suggested=N
         "arguments_guessed": False,
         "restored": (),
         "compared_with": "majority",
-        "best": timed[0].launch if timed else None,
-        "ties": tuple(t.launch for t in timed[1:] if t.median_us < 1.02 * timed[0].median_us),
-        "suggested": trials[list(times).index(suggested) if suggested else 0].launch,
+        "best": timed[0] if timed else None,
+        "ties": tuple(t for t in timed[1:] if t.median_us < 1.02 * timed[0].median_us),
+        "suggested": trials[list(times).index(suggested) if suggested else 0],
         "classic": trials[-1],
         "trials": tuple(trials),
         "copies": Copies(

@@ -10,30 +10,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from launchcfg import InputError, Sweep, devices, load, suggest, sweep
+from launchcfg import InputError, Sweep, load, suggest, sweep
 from tests.support.command_line import launchcfg
-from tests.support.oracles import ROOT, missing, need_module
+from tests.support.oracles import ROOT, need_module
+from tests.support.pocl import kernel, statuses
 
 pytestmark = pytest.mark.filterwarnings("ignore::launchcfg.LaunchcfgWarning")
 
 N = 1000
 X = np.random.default_rng(0).random(N, dtype=np.float32)
 COPY = [X, np.zeros_like(X), N]
-
-
-@pytest.fixture(scope="module")
-def cpu():
-    need_module("pyopencl")
-    return next((each.address for each in devices() if each.is_cpu), None) or missing("PoCL")
-
-
-def kernel(body, parameters="global const float* in, global float* out, int n"):
-    start = "int i = get_global_id(0), size = get_local_size(0);"
-    return f"kernel void k({parameters}) {{ {start} {body} }}".encode()
-
-
-def statuses(found):
-    return {trial.threads: trial.status for trial in found.trials}
 
 
 TROUBLES = kernel("""
@@ -195,7 +181,7 @@ def test_bad_input_is_refused_before_any_launch(cpu):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL, signal.SIGTERM])
 def test_a_signal_in_a_hung_launch_leaves_nothing_behind(cpu, tmp_path, sent):
     temporary = tmp_path / "temporary"
     temporary.mkdir()
@@ -215,6 +201,8 @@ def test_a_signal_in_a_hung_launch_leaves_nothing_behind(cpu, tmp_path, sent):
         assert run.stdout.readline() == b"checked\n"
         (worker,) = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
         time.sleep(0.5)
+        if sent == signal.SIGTERM:  # As a scheduler does.
+            os.kill(int(worker), sent)
         run.send_signal(sent)
         printed = run.stdout.read()
     assert printed == (f"True [({first}, 'ok')]\n".encode() if sent == signal.SIGINT else b"")
@@ -230,3 +218,42 @@ def _is_alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
+
+
+def test_overlapping_views_are_one_buffer_and_a_slice_may_read_its_halo(cpu):
+    source = kernel(
+        "if (i < n) { high[i] = halo[i - 1] + halo[i + 1]; low[i + 32] += 1; }",
+        "global float* low, global float* high, global const float* halo, int n",
+    )
+    both = np.zeros(600, np.float32)
+    args = [both[:532], both[32:], X[7:507], 500]
+    expected = np.r_[X[6:506] + X[8:508] + 1, np.zeros(68, np.float32)]
+
+    def check(low, high, halo, n):
+        return np.allclose(high, expected) and np.array_equal(low[32:], high[:n])
+
+    for each in (check, {"high": expected}):
+        found = sweep(source, 500, args=args, check=each, device=cpu, threads=[4, 8], budget=0)
+        assert statuses(found) == {4: "ok", 8: "ok"}
+
+
+def test_a_write_past_a_slice_is_out_of_bounds(cpu):
+    args = [X, np.zeros(2000, np.float32)[:N], N]
+    found = sweep(kernel("out[i] = 1;"), N, args=args, device=cpu, threads=[8, 16], budget=0)
+    assert statuses(found) == {8: "ok", 16: "out_of_bounds"}
+
+
+def test_bf16_is_compared_as_numbers(cpu):
+    source = kernel(
+        "if (i < n) x[i] += size == 8 ? 1 : size == 16 ? 0 : 64;", "global short* x, int n"
+    )
+    x = X.astype(need_module("ml_dtypes").bfloat16)
+    found = sweep(source, N, args=[x, N], check={0: x}, device=cpu, threads=[8, 16, 32], budget=0)
+    assert statuses(found) == {8: "ok", 16: "ok", 32: "differs"}
+
+
+def test_blocks_in_two_dimensions_get_a_plane_and_the_flags_are_kept(cpu, tmp_path):
+    (tmp_path / "k.cl").write_bytes(kernel("x[get_global_id(1) * W + i] = 1;", "global int* x"))
+    words = ["-d", cpu, "-t", "8x8", "-DW=1024", "--budget=0", "--json"]
+    found = launchcfg("sweep", tmp_path / "k.cl", *words).document
+    assert (found["n"], found["options"]["compiler_flags"]) == ([1024, 1024], ["-DW=1024"])

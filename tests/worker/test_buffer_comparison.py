@@ -7,6 +7,7 @@ np = need_module("numpy")
 from launchcfg.arguments.values import store_array  # noqa: E402
 from launchcfg.worker.buffer_comparison import difference, total_of  # noqa: E402
 
+BF16, FP8 = need_module("ml_dtypes").bfloat16, need_module("ml_dtypes").float8_e4m3fn
 NAN, INF = float("nan"), float("inf")
 
 
@@ -21,6 +22,9 @@ NAN, INF = float("nan"), float("inf")
         ("f4", [2e-20, 2e-20], [1e-20, 1e-20], 0),
         ("f4", [1, NAN], [1, 1], 1),
         ("f4", [1e38], [INF], 0),
+        (BF16, [1, 1.0078125, NAN], [1, 1, NAN], None),
+        (BF16, [1, 1.03125], [1, 1], 1),
+        (FP8, [1.125, 1.25], [1, 1], 1),
         ("c8", [1 + 1.1j], [1 + 1j], 0),
         ("i8", [2**62 + 1], [2**62], 0),
         ("i4,f4", [(1, 2.00001), (3, 4)], [(1, 2), (2, 4)], 1),
@@ -41,6 +45,8 @@ def test_values(tmp_path, dtype, actual, expected, wrong_at):
         ("f4", [128] * 8192, [256] * 4096 + [60], False),
         ("f4", [409.62] * 256, [0.8] * 131072, True),
         ("f4", [INF], [1], False),
+        (BF16, [1] * 1000, [250] * 4, True),
+        (BF16, [1] * 900, [250] * 4, False),
         ("u1", [200, 100], [44], True),
         ("i4", [5, 1], [5], False),
     ],

@@ -1,0 +1,113 @@
+"""The one rule for a result that proves nothing: each doubt is a warning, and keeps it unstored."""
+
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+
+from launchcfg.arguments.symbols import variable_name
+from launchcfg.model.integers import format_extents
+from launchcfg.sweeps.measurement import Measurements
+
+_MOST_NAMED_SIZES = 8
+
+
+def doubts_about(found: Measurements, guessed_counts: Sequence[str]) -> Iterator[str]:
+    """`guessed_counts` describes the guessed integers that may be a loop's count."""
+    has_winner = bool(found.winners)
+    differing = [index for index, failure in found.failures.items() if failure.status == "differs"]
+    if has_winner and differing and found.basis == "majority":
+        yield (
+            f"the results at {_sizes(found, differing)} threads DIFFER from those of the majority, "
+            "and with no reference nothing says that the majority is right: give expected values, "
+            "a check or a baseline, or name the sizes that the kernel is written for"
+        )
+    for name in found.unchecked:
+        yield (
+            f"{name} has no expected values, and its results DIFFER between sizes: give it some, "
+            "or have it skipped"
+        )
+    if has_winner and not changed_a_buffer(found):
+        yield "the kernel changed no buffer, so it may have skipped its work"
+    for name in found.not_finite:
+        yield (
+            f"the results in {name} are not finite, so the check proves nothing: a size that "
+            "drops work would give the same. Use inputs that keep them finite"
+        )
+    # One that the kernel changes is its own counter or scratch space.
+    if unset := [
+        name for name in found.bindings[0].unset if variable_name(name) not in found.changed
+    ]:
+        yield (
+            f"the kernel reads {', '.join(unset):.200}, which nothing has set, so it ran on zeros: "
+            f"give the contents with symbols= or --symbol {unset[0]:.60}=FILE.npy, "
+            "or give 0 if zeros are meant"
+        )
+    if has_winner and guessed_counts:
+        yield (
+            f"{' and '.join(guessed_counts):.300}: if that is a loop's count, a length or a "
+            "stride, the best size can differ at the real value, so give the arguments"
+        )
+    if found.lost:
+        yield (
+            f"{_sizes(found, found.lost)} threads passed the check and then failed during the "
+            "timing, so the best size may be missing"
+        )
+    if found.stopped == "interrupted":
+        samples = max(map(len, found.samples.values()), default=0)
+        single = ", and each time is that of a single first launch" if samples == 1 else ""
+        yield f"interrupted: these are the trials so far{single}"
+
+
+def changed_a_buffer(found: Measurements) -> bool:
+    """A variable that nobody named is not compared, so a change to it shows nothing."""
+    bound = found.bindings[0]
+    views = bound.arguments.views
+    named = {views[name].allocation for name in bound.names.values() if name in views}
+    return bool(found.changed & (named if bound.names else found.changed))
+
+
+def measured_nothing(found: Measurements, *, guessed: bool) -> bool:
+    """Whether the sound launches changed nothing, when the arguments or the majority may be why."""
+    if found.changed:
+        return False
+    others_did = any(each.changed for each in found.checked.values())
+    return guessed or (others_did and found.basis == "majority")
+
+
+def why_no_winner(found: Measurements, *, guessed: bool) -> str:
+    statuses = {failure.status for failure in found.failures.values()}
+    if found.samples and "differs" in statuses:
+        return "most sizes changed no buffer, so their agreement proves nothing: give a check"
+    if found.samples:
+        return "nothing was measured: under the guessed arguments the kernel changed no buffer"
+    if "differs" in statuses and found.basis == "majority":
+        return (
+            "the results DIFFER between sizes, and no majority agrees: give expected values, a "
+            "check or a baseline, compare a buffer by its sum or skip it, or name the sizes that "
+            "the kernel is written for"
+        )
+    if "differs" in statuses:
+        return "no size gave the expected results"
+    device = found.configurations[0].launch.device
+    if statuses == {"crashed"} and device.is_cpu and not shutil.which("ld"):
+        return "no size ran: PoCL needs `ld` and the C library's files, so install a C compiler"
+    if statuses == {"refused"}:
+        return "no size ran soundly"
+    start = "no size ran soundly"
+    if found.gave_up:
+        start = f"the first {len(found.failures)} sizes all failed, so the rest were not tried"
+    if guessed:
+        return (
+            f"{start}. The guessed arguments may be wrong: give each with --arg (args= in Python), "
+            "with real data wherever it is used as an index, and any dynamic shared memory"
+        )
+    return (
+        f"{start}. Check the buffers' lengths, the data that is used as indices and any dynamic "
+        "shared memory, or name the sizes that the kernel is written for"
+    )
+
+
+def _sizes(found: Measurements, indexes: Iterable[int]) -> str:
+    blocks = sorted({found.configurations[index].launch.threads for index in indexes})
+    more = len(blocks) - _MOST_NAMED_SIZES
+    named = ", ".join(map(format_extents, blocks[:_MOST_NAMED_SIZES]))
+    return named + (f" and {more} more" if more > 0 else "")
