@@ -1,6 +1,7 @@
-"""How good are a sweep's pick and its times? `python -m benchmarks.sweep_accuracy [KERNEL ...]`
+"""How good are a sweep's picks and times? `python -m benchmarks.sweep_accuracy [KERNEL|KIND ...]`
 
-Each corpus kernel is swept at a small and a large n, and then every block size is timed by the
+Each corpus kernel is swept at a small and a large n, and a few with padded outputs, in place or
+with uneven work. Then every block size is timed by the
 corpus's recorder, which shares no code with `sweep`: back-to-back graph replays through ctypes.
 """
 
@@ -49,8 +50,29 @@ BUFFERS = {
 }
 
 
-def arguments_of(entry, n):
-    buffers = iter(BUFFERS[entry.name])
+# Cases that a sweep can mistime: the kind, the kernel, n and the buffers.
+_PADDED, _TOO_LONG = "f32[n+64]", "f32[3*n]"
+HARD_CASES = [
+    ("padded", "copy_floats", 2_000_000, [_IN, _PADDED]),
+    ("padded", "copy_floats", 1_000_000, [_TOO_LONG + "=random", _TOO_LONG]),
+    ("padded", "second_difference", 500_000, [_IN, _PADDED]),
+    ("padded", "gelu_tanh", 4_000_000, [_IN, _TOO_LONG]),
+    ("padded", "iota64", 2_000_000, ["i64[n+64]"]),
+    ("in place", "saxpy", 1_000_000, [_IN, _IN]),
+    ("in place", "saxpy", 3_000_000, [_IN, _IN]),
+    ("in place", "saxpy", 6_000_000, [_IN, _IN]),
+    ("in place", "adam_step", 1_500_000, [_IN, _IN, _IN, _IN]),
+    ("in place", "push_particles_aos", 860_000, ["f32[7*n]=random"]),
+    ("uneven", "mandelbrot_flat", 10_000, ["i32[n]"]),
+    ("uneven", "collatz_length", 1_000, ["i32[n]"]),
+    ("uneven", "collatz_length", 30_000, ["i32[n]"]),
+    ("uneven", "four_way_branch", 20_000, [_BITS, _IN, _OUT]),
+    ("uneven", "four_way_branch", 150_000, [_BITS, _IN, _OUT]),
+]
+
+
+def arguments_of(entry, n, given):
+    buffers = iter(given)
 
     def scalar(argument):
         kind = float if argument.type_name in ("float", "double") else int
@@ -73,21 +95,19 @@ def replay_us(recorder, geometry, rough_us):
     return statistics.median(gpu.elapsed_us(mark, mark + 1) for mark in range(3)) / repeats
 
 
-def measure(recorder, entry, n):
+def measure(recorder, entry, n, buffers):
     began = time.monotonic()
     # Millions of floats added to one total, in any order, round more than the default allows.
     found = sweep(
         load(entry.cubin(), entry.name),
         n,
-        args=arguments_of(entry, n),
+        args=arguments_of(entry, n, buffers),
         tolerance=1e-3,
         remember=False,
         **entry.options,
     )
     seconds = time.monotonic() - began
-    if found.best is None:
-        print(found)
-        return None
+    assert found.best is not None, found
     recorded = {
         block[0]: us for (block, _), us in recorder.time_case(entry, Problem((n,), {})).items()
     }
@@ -107,31 +127,41 @@ def measure(recorder, entry, n):
     }
 
 
+def usual_cases():
+    return [
+        ("usual", name, min(n, corpus()[name].most_elements({})), buffers)
+        for name, buffers in BUFFERS.items()
+        for n in (SMALL_N, LARGE_N)
+    ]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kernels", nargs="*", default=list(BUFFERS))
-    parser.add_argument("-n", type=int, nargs="+", default=[SMALL_N, LARGE_N])
+    parser.add_argument("only", nargs="*", help="kernels or kinds of case; all if none is named")
     parser.add_argument("--raw", type=argparse.FileType("w"), help="keep every time, as JSON lines")
     args = parser.parse_args()
     warnings.simplefilter("ignore", LaunchcfgWarning)
-    recorder, rows = Recorder(), []
-    for name in args.kernels:
-        entry = corpus()[name]
-        for n in args.n:
-            if row := measure(recorder, entry, min(n, entry.most_elements({}))):
-                rows.append(row)
-                print(
-                    "{kernel:25} {n:9} pick {pick:4} score {score:.3f} {reported_us:8.2f} us, "
-                    "replay {replay_us:8.2f} us, {seconds:.1f} s".format(**row)
-                )
-                if args.raw:
-                    print(json.dumps(row), file=args.raw, flush=True)
-    scores = [row["score"] for row in rows]
-    ratios = [row["reported_us"] / row["replay_us"] for row in rows]
-    print(
-        f"{recorder.gpu.name}, {len(rows)} cases: score {statistics.geometric_mean(scores):.4f}, "
-        f"worst {min(scores):.3f}; reported over replay {min(ratios):.3f} to {max(ratios):.3f}"
-    )
+    recorder, kinds = Recorder(), {}
+    for kind, name, n, buffers in (*HARD_CASES, *usual_cases()):
+        if args.only and not {kind, name} & {*args.only}:
+            continue
+        row = measure(recorder, corpus()[name], n, buffers)
+        for group in (kind, "all"):
+            kinds.setdefault(group, []).append(row)
+        print(
+            "{kernel:25} {n:9} pick {pick:4} score {score:.3f} {reported_us:8.2f} us, "
+            "replay {replay_us:8.2f} us, {seconds:.1f} s".format(**row)
+        )
+        if args.raw:
+            print(json.dumps(row), file=args.raw, flush=True)
+    for kind, rows in kinds.items():
+        scores = [row["score"] for row in rows]
+        ratios = [row["reported_us"] / row["replay_us"] for row in rows]
+        print(
+            f"{recorder.gpu.name}, {len(rows)} cases, {kind}: score "
+            f"{statistics.geometric_mean(scores):.4f}, worst {min(scores):.3f}; "
+            f"reported over replay {min(ratios):.3f} to {max(ratios):.3f}"
+        )
 
 
 if __name__ == "__main__":

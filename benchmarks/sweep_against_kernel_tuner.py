@@ -4,7 +4,7 @@
     python -m benchmarks.sweep_against_kernel_tuner
 
 Both picks are scored on the corpus recorder's times. Each tuner meets the kernel for the first
-time, with an empty compile cache; Kernel Tuner then runs again with its cache full.
+time, with an empty compile cache.
 """
 
 import argparse
@@ -20,10 +20,19 @@ from benchmarks.corpus.kernels import SOURCES, Problem, corpus
 from benchmarks.corpus.recorder import Recorder
 from benchmarks.sweep_memory import watched
 
-ARGUMENTS = {
-    "copy_floats": "[x, np.zeros_like(x), np.int32(n)]",
-    "saxpy": "[np.int32(n), np.float32(1), x, x.copy()]",
-    "gelu_tanh": "[x, np.zeros_like(x), np.int32(n)]",
+SMALL_N, LARGE_N = 40_000, 8_000_000
+_IN_AND_OUT = "[x, np.zeros_like(x), np.int32(n)]"
+CASES = {
+    "copy_floats": (LARGE_N, _IN_AND_OUT),
+    "saxpy": (LARGE_N, "[np.int32(n), np.float32(1), x, x.copy()]"),
+    "gather_random": (LARGE_N, "[x, (x * (n - 1)).astype('i4'), np.zeros_like(x), np.int32(n)]"),
+    "mix_40_registers": (LARGE_N, "[x, np.zeros_like(x), np.int32(3), np.int32(n)]"),
+    "collatz_length": (LARGE_N // 2, "[np.zeros(n, 'i4'), np.int32(n)]"),
+    "gelu_tanh": (SMALL_N, _IN_AND_OUT),
+    "second_difference": (SMALL_N, _IN_AND_OUT),
+    "horner_degree_40": (SMALL_N, _IN_AND_OUT),
+    "adam_step": (SMALL_N, "[x.copy(), x.copy(), x.copy(), x, np.float32(1), np.int32(n)]"),
+    "mandelbrot_flat": (SMALL_N, "[np.zeros(n, 'i4'), np.int32(200), np.int32(n)]"),
 }
 _SETUP = """
 import sys
@@ -48,7 +57,7 @@ print(min(results, key=lambda result: result["time"])["block_size_x"])
 
 def run(program, name, path, n, cache):
     """The pick, the seconds, and the most memory that the process and its children held."""
-    code = _SETUP.format(arguments=ARGUMENTS[name]) + PROGRAMS[program]
+    code = _SETUP.format(arguments=CASES[name][1]) + PROGRAMS[program]
     environment = {**os.environ, "CUPY_CACHE_DIR": cache, "CUDA_CACHE_PATH": cache}
     pick, seconds, peak_bytes = watched(
         [sys.executable, "-c", code, name, path, str(n)], environment
@@ -56,10 +65,15 @@ def run(program, name, path, n, cache):
     return int(pick), seconds, peak_bytes
 
 
+def source_of(entry):
+    """The kernel, and all of its file but the other kernels."""
+    text = (SOURCES / f"{entry.family}.cu").read_text()
+    return re.sub(rf'(?s)extern "C" __global__ void (?!{entry.name}\().*?\n}}', "", text)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kernels", nargs="*", default=list(ARGUMENTS))
-    parser.add_argument("-n", type=int, nargs="+", default=[40_000, 30_000_000])
+    parser.add_argument("kernels", nargs="*", default=list(CASES))
     args = parser.parse_args()
     recorder = Recorder()
     # Neither should pay for reading its libraries from disk, or for compiling its bytecode.
@@ -67,31 +81,26 @@ def main():
     subprocess.run([sys.executable, "-c", warm_up], check=True)
     rows = {}
     for name in args.kernels:
-        entry = corpus()[name]
-        text = (SOURCES / f"{entry.family}.cu").read_text()
-        source = re.search(rf'extern "C" __global__ void {name}\(.*?\n}}', text, re.DOTALL)[0]
-        for n in args.n:
-            times = {
-                block[0]: us
-                for (block, _), us in recorder.time_case(entry, Problem((n,), {})).items()
-            }
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder, f"{name}.cu")
-                path.write_text(source)
-                for label in ("launchcfg", "Kernel Tuner", "Kernel Tuner, cached"):
-                    program = label.partition(",")[0]
-                    pick, seconds, peak = run(program, name, path, n, f"{folder}/{program}")
-                    score = min(times.values()) / times[pick]
-                    rows.setdefault(label, []).append((score, seconds))
-                    print(
-                        f"{name:12} {n:9} {label:21} pick {pick:4} score {score:.3f} "
-                        f"{seconds:5.2f} s, {peak / 1e6:4.0f} MB, buffers {8 * n / 1e6:.0f} MB"
-                    )
-    for label, found in rows.items():
-        scores, seconds = zip(*found, strict=True)
+        entry, (n, _) = corpus()[name], CASES[name]
+        recorded = recorder.time_case(entry, Problem((n,), {}))
+        times = {block[0]: us for (block, _), us in recorded.items()}
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"{name}.cu")
+            path.write_text(source_of(entry))
+            for program in PROGRAMS:
+                pick, seconds, peak = run(program, name, path, n, f"{folder}/{program}")
+                score = min(times.values()) / times[pick]
+                size = "small" if n == SMALL_N else "large"
+                rows.setdefault((program, size), []).append((score, seconds, peak))
+                print(
+                    f"{name:18} {n:9} {program:12} pick {pick:4} score {score:.3f} {seconds:.2f} s"
+                )
+    for (program, size), found in rows.items():
+        scores, seconds, peaks = zip(*found, strict=True)
         print(
-            f"{recorder.gpu.name}, {label}: score {statistics.geometric_mean(scores):.3f}, "
-            f"worst {min(scores):.3f}, {sum(seconds):.1f} s"
+            f"{recorder.gpu.name}, {program}, {size} n: score "
+            f"{statistics.geometric_mean(scores):.3f}, worst {min(scores):.3f}, "
+            f"{sum(seconds):.1f} s, {max(peaks) / 1e6:.0f} MB"
         )
 
 

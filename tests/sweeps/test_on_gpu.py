@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from launchcfg import InputError, load, suggest, sweep
+from launchcfg import InputError, explain, load, suggest, sweep
 from tests.support.oracles import ROOT, need_module
 
 pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("ignore::launchcfg.LaunchcfgWarning")]
@@ -181,6 +181,64 @@ def test_torch_tensors_and_the_cuda_array_interface():
     assert not out.any()
     with pytest.raises(InputError, match="contiguous"):
         sweep(EXAMPLES / "vcopy.cu", N // 2, args=[x[::2], out, N // 2])
+
+
+VARIABLES = ROOT / "tests" / "arguments" / "variables.cu"
+
+
+def test_constant_data_is_given_and_its_absence_is_a_warning():
+    weights, options = (
+        np.arange(9, dtype=np.float32),
+        {"args": ["f32[n]=1", N], "threads": [64, 256]},
+    )
+    kernel = load(VARIABLES, "filter")
+    (warning,) = sweep(kernel, N, **options).warnings
+    assert "the kernel reads weights, radius, which nothing has set" in warning
+    assert explain(kernel, N, device="cuda:0", threads=[64, 256], tuned=True).basis == "predicted"
+    symbols = {"weights": weights, "radius": 4}
+    found = sweep(kernel, N, symbols=symbols, check={0: 6.0 * np.arange(N)}, **options)
+    assert all_ok(found)
+    assert found.warnings == ()
+
+
+def test_a_variable_may_point_to_a_buffer_or_be_an_output():
+    options = {"args": ["f32[n]", N], "threads": [64, 256]}
+    symbols = {"table": (X[:10].copy(), 10)}
+    expected = {0: np.resize(X[:10], N)}
+    assert all_ok(sweep(load(VARIABLES, "indirect"), N, symbols=symbols, check=expected, **options))
+    symbols = {"heights": "f32[100]=1", "visits": "u32=5"}
+    expected = {0: 1.0 + np.resize([2, 3, 5, 7], N), "visits": [N + 5]}
+    assert all_ok(sweep(load(VARIABLES, "counted"), N, symbols=symbols, check=expected, **options))
+
+
+def test_a_struct_holds_views_of_one_device_array():
+    cupy = need_module("cupy")
+    whole = cupy.asarray(np.r_[X, X, X])
+    fields = {"u": whole[1 : N + 1], "v": whole[2 * N :], "n": N}
+    expected = {"0.v": X + X + np.roll(X, -2)}
+    assert all_ok(sweep(load(TROUBLES, "add_neighbours"), N, args=[fields], check=expected))
+
+
+def test_shared_memory_is_dirty_before_a_checked_launch():
+    options = {"args": ["f32[n]", "f32[1]", N], "check": {1: [0]}, "threads": [64, 128, 256]}
+    found = sweep(load(TROUBLES, "sum_of_256"), N, **options)
+    assert statuses(found) == {64: "differs", 128: "differs", 256: "ok"}
+
+
+def test_a_kernel_that_is_faster_on_its_own_output_is_timed_on_fresh_input():
+    n, options = 4_000_000, {"threads": 256}
+    fresh = sweep(load(TROUBLES, "converge"), n, args=["f32[n]=1", n], **options)
+    settled = sweep(load(TROUBLES, "converge"), n, args=["f32[n]=0.0001", n], **options)
+    assert fresh.trials[0].median_us > 5 * settled.trials[0].median_us
+
+
+def test_bf16_tensors_are_compared_as_numbers():
+    torch = need_module("torch")
+    x = torch.rand(300, 1000, device="cuda").bfloat16()
+    expected = x.float() * torch.rsqrt(x.float().pow(2).mean(1, keepdim=True) + 1e-6)
+    kernel, args = load(TROUBLES.with_name("rms.cu"), "rms"), [x, torch.zeros_like(x), 1000]
+    for check in (None, {1: expected}):
+        assert all_ok(sweep(kernel, 300, per_block=1, args=args, check=check))
 
 
 def test_opencl_goes_past_the_drivers_false_limit_of_256():

@@ -61,6 +61,42 @@ extern "C" __global__ void line(float* out, Line line)
         out[i] = i * line.slope;
 }
 
+struct Fields {
+    const float* u;
+    float* v;
+    int n;
+};
+
+extern "C" __global__ void add_neighbours(Fields fields)
+{
+    int i = INDEX;
+    if (i < fields.n)
+        fields.v[i] += fields.u[i - 1] + fields.u[i + 1];
+}
+
+// Right at smaller blocks only while the slots that they never write hold zeros.
+extern "C" __global__ void sum_of_256(const float* in, float* out, int n)
+{
+    __shared__ float slots[256];
+    int i = INDEX;
+    slots[threadIdx.x] = i < n ? in[i] : 0.0f;
+    __syncthreads();
+    if (threadIdx.x == 0)
+        for (int slot = 0; slot < 256; slot++)
+            atomicAdd(out, slots[slot]);
+}
+
+extern "C" __global__ void converge(float* x, int n)
+{
+    int i = INDEX;
+    if (i >= n)
+        return;
+    float value = x[i];
+    while (value > 0.001f)
+        value *= 0.99f;
+    x[i] = value;
+}
+
 #if __CUDA_ARCH__ >= 900
 extern "C" __global__ void __cluster_dims__(4, 1, 1) clustered(const float* in, float* out, int n)
 {
