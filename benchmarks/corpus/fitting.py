@@ -24,7 +24,7 @@ from launchcfg.sizing.legality import Legality
 from launchcfg.sizing.options import Options
 from launchcfg.sizing.profile import profile_of
 from launchcfg.sizing.ranking import Ranker
-from launchcfg.traits.reading import traits_of
+from launchcfg.traits.reading import constraints_of, traits_of
 
 TABLE = Path(__file__).parents[2] / "occupancy_tables" / "cost.toml"
 # Launches predicted within about this share of the best count as if they might be chosen.
@@ -52,7 +52,8 @@ def stacked(rows: Sequence[Any], order: np.ndarray) -> Any:
 
 def ranker_for(case: Case, kernel: launchcfg.Kernel) -> tuple[Legality, Ranker]:
     device = launchcfg.get_device(rules.device_of(case))
-    legality = Legality(kernel, device, Options.checked(**case.kernel.options), len(case.extents))
+    options, dimensions = Options.checked(**case.kernel.options), len(case.extents)
+    legality = Legality(kernel, device, options, dimensions, constraints_of(kernel))
     return legality, Ranker(legality, traits_of(kernel))
 
 

@@ -9,7 +9,6 @@ from launchcfg.model.launch import Launch
 from launchcfg.sizing.plan import Plan
 
 MAX_LAUNCHES = 1024
-_MOST_WARNINGS = 64
 
 
 def plain_n(n: Any) -> int | tuple[int, ...]:
@@ -22,7 +21,9 @@ class LaunchCache:
         self.plan = plan
         self.launches: dict[Any, Launch[Any]] = {}
         """By n, as an int or a tuple of ints."""
-        self._warned: dict[str, None] = {}
+        self._doubted: dict[Any, tuple[Launch[Any], Sequence[str]]] = {}
+        """Kept apart, so that a repeated call warns again."""
+        self._has_remarked = False
         self._stored = None
         if tuned:
             from launchcfg.store.results import StoredResults
@@ -30,7 +31,7 @@ class LaunchCache:
             self._stored = StoredResults(plan)
 
     def answer(self, n: Any, shared: Any = None) -> tuple[Launch[Any], Sequence[str]]:
-        """The launch, and any warning that has not been given for this plan yet.
+        """The launch and its warnings. Those about the kernel as a whole come only once.
 
         `shared` is there to match `SharedFunctionCache`.
         """
@@ -39,13 +40,17 @@ class LaunchCache:
         launch = self.launches.get(n)
         if launch is not None:
             return launch, ()
+        if n in self._doubted:
+            return self._doubted[n]
         measured = self._stored and self._stored.winner(n)
         launch = measured[0] if measured else self.plan.choose(n)
         # Before the launch is kept, so that a refusal under `strict` comes again at every call.
         messages = self.plan.warnings(n, launch)
-        keep(self.launches, n, launch, MAX_LAUNCHES)
         if messages:
-            messages = [each for each in messages if each not in self._warned]
-            for message in messages:
-                keep(self._warned, message, None, _MOST_WARNINGS)
+            doubts = [each for each in messages if each not in self.plan.remarks]
+            messages, self._has_remarked = doubts if self._has_remarked else messages, True
+            if doubts:
+                keep(self._doubted, n, (launch, doubts), MAX_LAUNCHES)
+                return launch, messages
+        keep(self.launches, n, launch, MAX_LAUNCHES)
         return launch, messages

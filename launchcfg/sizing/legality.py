@@ -11,6 +11,7 @@ from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import Occupancy
 from launchcfg.residency.calculator import compute_occupancy, wave_size_of
 from launchcfg.residency.hip_cooperative import hip_grid_limit
+from launchcfg.sizing.narrowing import Narrowing
 from launchcfg.sizing.options import Options, least_threads
 from launchcfg.sizing.shapes import (
     even_sizes,
@@ -19,6 +20,7 @@ from launchcfg.sizing.shapes import (
     shapes_of,
     shapes_within,
 )
+from launchcfg.traits.blocks.constraints import BlockConstraints
 
 Extents = tuple[int, ...]
 """One number for each axis of n."""
@@ -45,14 +47,14 @@ class Legality:
         device: Device,
         options: Options,
         dimensions: int,
-        flat_axes: tuple[int, ...] = (),
+        constraints: BlockConstraints,
     ) -> None:
-        """On `flat_axes` a block is one thread deep, unless the caller gave its shape."""
+        """`threads`, and a size that the kernel requires, overrule the `constraints`."""
         self.kernel = kernel
         self.device = device
         self.options = options
         self.dimensions = dimensions
-        self._flat_axes = flat_axes
+        self._constraints = constraints
         self.wave_size = wave_size_of(kernel, device)
         self.per_thread = options.per_thread_along(dimensions)
         # Along each axis, a block's threads are a multiple of this.
@@ -67,22 +69,57 @@ class Legality:
         if options.cooperative:
             self._check_cooperative()
         self._named_shapes = self._shapes_named()
-        self.usual_blocks = self._blocks(self._named_shapes or self._usual_shapes())
+        self._narrowing = Narrowing(
+            BlockConstraints() if self._named_shapes else constraints, options, dimensions
+        )
+        self.depends_on_n = self._narrowing.depends_on_n
+        """Whether the code prefers some of the usual blocks at one n, and others at another."""
+        usual = self._blocks(self._named_shapes or self._usual_shapes())
+        self._own_blocks = self._blocks(self._flat(self._narrowing.own_shapes(self._max_threads)))
+        right = self._right(usual) or self._whole_waves_if_any(self._right(self._own_blocks))
+        self._is_narrowed = bool(right)
+        self.usual_blocks = right or usual
         """What is worth ranking for any n. Others count only where none of these can cover it."""
 
     def launches(self, n: Extents) -> list[tuple[Block, Extents]]:
         """The blocks to choose among, each with its `grid`. Never empty: it raises instead."""
+        blocks = self._covering_blocks(n)
+        if self.depends_on_n and 0 not in n:
+            more = self._right(self._blocks(self._dividing_shapes(n))) if self._is_narrowed else []
+            known = {block.shape: block for block in (*blocks, *self._covering(more, n))}
+            blocks = [block for block in known.values() if self.suits(block, n)] or blocks
+        return [(block, grid) for block in blocks if (grid := self.grid(block, n)) is not None]
+
+    def suits(self, block: Block, n: Extents) -> bool:
+        """Whether it is among those that the code prefers at this n."""
+        return self._narrowing.suits(block.shape, block.elements, n)
+
+    def _covering_blocks(self, n: Extents) -> list[Block]:
         # Under `exact` the usual shapes are too few: the divisors of n are what matter.
-        if self._named_shapes or self.options.per_block or not self.options.exact:
-            found = self._with_grids(self.usual_blocks, n)
-            if found:
-                return found
+        is_usual = self._named_shapes or self.options.per_block or not self.options.exact
+        if is_usual and (found := self._covering(self.usual_blocks, n)):
+            return found
         shapes = self._named_shapes or self._all_shapes(n)
         blocks = self._blocks(shapes)
-        found = self._with_grids(blocks, n)
+        found = self._covering(blocks, n)
+        found = self._right(found) or self._right(self._covering(self._own_blocks, n)) or found
         if not found:
             raise self._refusal(shapes, blocks, n)
-        return [each for each in found if self._is_whole_waves(each[0])] or found
+        return self._whole_waves_if_any(found)
+
+    def _dividing_shapes(self, n: Extents) -> list[Extents]:
+        """Blocks of whole waves, beyond the usual ones, that divide n where it has no check."""
+        limit, whole_axes = self._max_threads, self._narrowing.whole_axes
+        if self.dimensions == 1 or self._needs_power_of_two() or not whole_axes:
+            return []
+        axes = [
+            [size for size in range(1, limit + 1) if extent % size == 0]
+            if axis in whole_axes
+            else powers_of_two(limit)
+            for axis, extent in enumerate(n)
+        ]
+        shapes = self._flat(shapes_within(axes, limit))
+        return [shape for shape in shapes if math.prod(shape) % self.wave_size == 0]
 
     def grid(self, block: Block, n: Extents) -> Extents | None:
         """The grid that covers n, or under `grid_stride` the most of it that is allowed."""
@@ -150,7 +187,7 @@ class Legality:
 
     def _needs_power_of_two(self) -> bool:
         if self.options.power_of_two is None:
-            return self.kernel.barriers != 0 and all(map(is_power_of_two, self._steps))
+            return self._constraints.may_have_barrier and all(map(is_power_of_two, self._steps))
         return self.options.power_of_two
 
     def _shapes_named(self) -> list[Extents]:
@@ -189,10 +226,18 @@ class Legality:
         return self._flat(shapes_within(axes, limit))
 
     def _flat(self, shapes: Iterable[Extents]) -> list[Extents]:
-        return [shape for shape in shapes if all(shape[axis] == 1 for axis in self._flat_axes)]
+        flat_axes = self._constraints.flat_axes
+        return [shape for shape in shapes if all(shape[axis] == 1 for axis in flat_axes)]
 
-    def _is_whole_waves(self, block: Block) -> bool:
-        return block.occupancy.threads % self.wave_size == 0
+    def _whole_waves_if_any(self, blocks: list[Block]) -> list[Block]:
+        return [each for each in blocks if each.occupancy.threads % self.wave_size == 0] or blocks
+
+    def _right(self, blocks: list[Block]) -> list[Block]:
+        """Those that the code is right for. Of those, any that have enough shared memory."""
+        narrowing = self._narrowing
+        right = [block for block in blocks if not narrowing.broken_rule(block.shape)]
+        held = [(block, block.occupancy) for block in right]
+        return [b for b, at in held if narrowing.has_room(at.threads, at.shared_bytes)] or right
 
     def _occupancy(self, threads: int) -> Occupancy:
         if threads not in self._occupancies:
@@ -236,6 +281,10 @@ class Legality:
         if self._named_shapes:
             if shape not in self._named_shapes:
                 return f"a block of {format_extents(shape)} threads is not among those in `threads`"
+        elif self._is_narrowed and (rule := self._narrowing.broken_rule(shape)):
+            return f"the kernel needs {rule.limit(self.dimensions == 1)}: {rule.evidence}"
+        elif any(block.shape == shape for block in self._own_blocks):
+            return None
         elif self._needs_power_of_two() and not is_power_of_two(math.prod(shape)):
             return (
                 f"a block of {format_extents(shape)} threads is no power of two, and the kernel "
@@ -243,8 +292,8 @@ class Legality:
             )
         return None
 
-    def _with_grids(self, blocks: Iterable[Block], n: Extents) -> list[tuple[Block, Extents]]:
-        return [(block, grid) for block in blocks if (grid := self.grid(block, n)) is not None]
+    def _covering(self, blocks: Iterable[Block], n: Extents) -> list[Block]:
+        return [block for block in blocks if self.grid(block, n) is not None]
 
     def _covering_grid(self, block: Block, n: Extents) -> Extents:
         return tuple(map(round_up, map(divide_up, n, block.elements), self.cluster))

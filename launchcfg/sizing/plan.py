@@ -1,6 +1,7 @@
 """Everything about sizing one kernel on one device that can be worked out before n is known."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from launchcfg.model.cached_attribute import cached_attribute
@@ -8,17 +9,18 @@ from launchcfg.model.caches import keep
 from launchcfg.model.device import Device
 from launchcfg.model.errors import NoLegalLaunchError
 from launchcfg.model.explanation import Candidate
-from launchcfg.model.integers import AXES, extents, is_sequence
+from launchcfg.model.integers import extents, is_sequence
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
 from launchcfg.model.notes import Doubt, doubts_of
+from launchcfg.sizing.doubts import doubts_about, may_be_doubted
 from launchcfg.sizing.legality import Block, Extents, Legality
 from launchcfg.sizing.options import Options, fit_dimensions
 from launchcfg.sizing.ranking import Ranker
 from launchcfg.sizing.scalars import ScalarRounder, Scalars
+from launchcfg.traits.blocks.constraints import BlockConstraints
 from launchcfg.traits.description import Traits
-from launchcfg.traits.reading import traits_of
-from launchcfg.traits.warnings import warnings_for
+from launchcfg.traits.reading import constraints_of, traits_of
 
 # Larger clusters need an opt-in, and not every part has them (CUDA programming guide).
 _PORTABLE_CLUSTER_BLOCKS = 8
@@ -36,7 +38,19 @@ class Plan:
         self._stages: dict[object, tuple[Legality, Ranker]] = {}
         self._usual_rankers: dict[int, Ranker] = {}
         """By dimensions, for an n with no extent of 1."""
-        self._doubts: dict[int, list[str]] = {}
+        self._line_ranker: Ranker | None = None
+        """That for one dimension, unless the code has a say in which blocks suit each n."""
+        self._may_be_doubted: dict[int, bool] = {}
+
+    @cached_attribute
+    def constraints(self) -> BlockConstraints:
+        return constraints_of(self.kernel)
+
+    def for_rebuilt_kernels(self) -> "Plan":
+        """For a kernel that is compiled anew for each block, so that this build's sizes mislead."""
+        plan = Plan(self.kernel, self.device, self.options)
+        vars(plan)["constraints"] = replace(self.constraints, rules=(), unsettled=None)
+        return plan
 
     @cached_attribute
     def traits(self) -> Traits | None:
@@ -60,9 +74,9 @@ class Plan:
         return traits
 
     def choose(self, n: Any) -> Launch[Any]:
-        if type(n) is int and 0 < n < _LARGEST_N and 1 in self._stages:
+        if type(n) is int and 0 < n < _LARGEST_N and self._line_ranker:
             # The common case on a framework's launch path, where every call counts.
-            block, blocks = self._stages[1][1].best_in_line(n)
+            block, blocks = self._line_ranker.best_in_line(n)
             held = block.occupancy
             return Launch(
                 held.threads, blocks, held.shared_bytes, held.needs_shared_opt_in, self.device
@@ -70,7 +84,7 @@ class Plan:
         sizes = extents(n, "n")
         ranker = None if 1 in sizes else self._usual_rankers.get(len(sizes))
         if ranker is None:
-            _, ranker = self._stage(len(sizes), self._flat_axes(sizes))
+            _, ranker = self._stage(len(sizes), self._constraints_at(sizes))
             if 1 not in sizes:
                 self._usual_rankers[len(sizes)] = ranker
         return self._launch(*ranker.best(sizes), n)
@@ -78,7 +92,7 @@ class Plan:
     def ranked(self, n: Any) -> list[Candidate]:
         """The launches that `choose` weighs, its choice first."""
         sizes = extents(n, "n")
-        _, ranker = self._stage(len(sizes), self._flat_axes(sizes))
+        _, ranker = self._stage(len(sizes), self._constraints_at(sizes))
         return [
             Candidate(
                 launch=self._launch(block, grid, n), occupancy=block.occupancy, estimate=estimate
@@ -89,13 +103,13 @@ class Plan:
     def legal_blocks(self, n: Any) -> list[Block]:
         """Those that `choose` may pick from, before the cost model leaves any out."""
         sizes = extents(n, "n")
-        legality, _ = self._stage(len(sizes), self._flat_axes(sizes))
+        legality, _ = self._stage(len(sizes), self._constraints_at(sizes))
         return [block for block, _ in legality.launches(sizes)]
 
     def launch_at(self, threads: Any, n: Any, blocks: Any = None) -> Launch[Any]:
         """The launch with this block, if the options allow it. Else `NoLegalLaunchError`."""
         sizes = extents(n, "n")
-        legality, _ = self._stage(len(sizes))
+        legality, _ = self._stage(len(sizes), self.constraints)
         shape = fit_dimensions(extents(threads, "threads", minimum=1), len(sizes), "threads")
         grid = None if blocks is None else extents(blocks, "blocks")
         return self._launch(*legality.checked(shape, sizes, grid), n)
@@ -117,25 +131,28 @@ class Plan:
 
     def doubts(self, n: Any, launch: Launch[Any]) -> Sequence[str]:
         """Why the launch may be refused, or give wrong results. It is asked for every new n."""
-        dimensions = 1
-        if type(n) is not int:
-            # An axis of extent 1 asks nothing of the kernel.
-            for axis, extent in enumerate(extents(n, "n"), 1):
-                dimensions = axis if extent > 1 else dimensions
-        found = self._doubts.get(dimensions)
-        if found is None:
-            found = self._doubts[dimensions] = self._doubts_at_any_n(dimensions)
-        return found
+        dimensions = 1 if type(n) is int else len(extents(n, "n"))
+        may_be = self._may_be_doubted.get(dimensions)
+        if may_be is None:
+            may_be = self._may_be_doubted[dimensions] = may_be_doubted(self.constraints, dimensions)
+        if not may_be:
+            return self._doubtful_notes
+        found = doubts_about(launch, extents(n, "n"), self.kernel, self.constraints, self.options)
+        return found + self._doubtful_notes
 
-    def _doubts_at_any_n(self, dimensions: int) -> list[str]:
-        kernel, options = self.kernel, self.options
-        block_is_given = options.threads is not None or kernel.required_threads is not None
-        found = warnings_for(self.traits, dimensions, block_is_given)
+    @cached_attribute
+    def _doubtful_notes(self) -> list[str]:
+        options = self.options
         is_limited = options.threads is not None or options.max_threads is not None
         doubted = Doubt.LAUNCH if is_limited else Doubt.LAUNCH | Doubt.BOUNDS
         if options.per_block is None and set(options.per_thread) == {1}:
             doubted |= Doubt.COVERAGE
-        return found + [note for note in kernel.notes if doubted & doubts_of(note)]
+        return [note for note in self.kernel.notes if doubted & doubts_of(note)]
+
+    @cached_attribute
+    def remarks(self) -> frozenset[str]:
+        """The warnings that are about the kernel as a whole, not about one launch."""
+        return frozenset((*self._doubtful_notes, *self._instructions))
 
     @cached_attribute
     def _instructions(self) -> list[str]:
@@ -154,31 +171,19 @@ class Plan:
             )
         return found
 
-    def _flat_axes(self, n: Extents) -> tuple[int, ...]:
-        """The axes on which a deeper block would miss elements, or only repeat them.
-
-        With `row = blockIdx.y`, a block of 8 rows would leave 7 in 8 undone. And a 1-D kernel that
-        is given (n, 1, 1) would run each element once for every thread along y and z.
-        """
+    def _constraints_at(self, n: Extents) -> BlockConstraints:
         if len(n) == 1 or self.kernel.required_threads is not None:
-            return ()
-        axes = range(len(n))
-        if self.options.per_block:
-            # The block's shape has nothing to do with n's, and must be one that the code reads.
-            if self.traits:
-                return tuple([a for a in axes[1:] if AXES[a] not in self.traits.thread_axes])
-            elements = fit_dimensions(self.options.per_block, len(n), "per_block")
-            return tuple([axis for axis in axes[1:] if elements[axis] == 1])
-        by_block = self.traits.block_only_axes if self.traits else ""
-        deep = [axis for axis in axes if AXES[axis] not in by_block] or [0]
-        deep = [axis for axis in deep if axis == 0 or n[axis] != 1] or deep
-        return tuple([axis for axis in axes if axis not in deep])
+            return self.constraints
+        return self.constraints.for_n(n, self.options.per_block)
 
-    def _stage(self, dimensions: int, flat_axes: tuple[int, ...] = ()) -> tuple[Legality, Ranker]:
-        key = (dimensions, flat_axes) if flat_axes else dimensions
+    def _stage(self, dimensions: int, constraints: BlockConstraints) -> tuple[Legality, Ranker]:
+        key = dimensions, constraints.flat_axes
         if key not in self._stages:
-            legality = Legality(self.kernel, self.device, self.options, dimensions, flat_axes)
-            self._stages[key] = legality, Ranker(legality, self._traits_given(self.scalars))
+            legality = Legality(self.kernel, self.device, self.options, dimensions, constraints)
+            ranker = Ranker(legality, self._traits_given(self.scalars))
+            self._stages[key] = legality, ranker
+            if dimensions == 1 and not legality.depends_on_n:
+                self._line_ranker = ranker
         return self._stages[key]
 
     def _launch(self, block: Block, grid: Extents, n: Any) -> Launch[Any]:

@@ -80,6 +80,12 @@ class Ranker:
 
     def best(self, n: Extents) -> tuple[Block, Extents]:
         """The first of `ranked`."""
+        block, grid = self._best_of_usual(n)
+        if self._legality.depends_on_n and not self._legality.suits(block, n):
+            return self._best_of([], n)
+        return block, grid
+
+    def _best_of_usual(self, n: Extents) -> tuple[Block, Extents]:
         if 0 in n:
             return self._best_of([], n)
         if len(n) == 1:

@@ -90,7 +90,7 @@ def _planned(request: Request, builds: Builds, worker: Worker) -> tuple[Plan, Ca
         return plan, candidates_for(plan, n, request.baseline, may_crash=worker.is_isolated)
     dimensions = len(extents(n, "n"))
     kernel = builds.for_any_block(request.options.block_sizes(dimensions) or (), dimensions)
-    plan = plan_for(kernel, worker.device, request.options)
+    plan = plan_for(kernel, worker.device, request.options).for_rebuilt_kernels()
     candidates = candidates_for(plan, n, request.baseline, may_crash=False, macros=macros)
     return plan, rebuilt(candidates, plan, n, builds.for_block)
 

@@ -1,20 +1,18 @@
 """Decodes AMD machine code, gfx8 to gfx12. Registers keep their numbers as source operands."""
 
-from functools import cache
-
 from launchcfg.traits import values
-from launchcfg.traits.amd_encodings import Format, formats_of
+from launchcfg.traits.amd_encodings import Format, format_of, names_in
 from launchcfg.traits.amd_opcodes import OPCODES
 from launchcfg.traits.program import MAX_INSTRUCTIONS, Instruction, Op, Operand, UnreadableCodeError
 from launchcfg.traits.values import UNKNOWN, Value, constant
 
 VECTOR = 256
-_VCC, _EXEC, _SCC, _LITERAL = 106, 126, 253, 255
+VCC, EXEC, SCC, LITERAL = 106, 126, 253, 255
 _NO_BASE = (124, 125, 127)
-_SDWA = 249
-_EXTRA_WORD = (233, 234, _SDWA, 250)  # A first operand that stands for DPP or SDWA.
+SDWA = 249
+EXTRA_WORD = (233, 234, SDWA, 250)  # A first operand that stands for DPP or SDWA.
 _SCRATCH_SEGMENT = 1
-_CONDITIONS = {"jump": (), "if_scc": (_SCC,), "if_vcc": (_VCC,), "if_exec": (_EXEC,)}
+_CONDITIONS = {"jump": (), "if_scc": (SCC,), "if_vcc": (VCC,), "if_exec": (EXEC,)}
 _THREE_OPERANDS = ("add3", "multiply_add", "shift_add", "add_shift")
 # The halves of a dual-issue instruction have opcodes of their own.
 _DUAL = {1: "literal", 2: "literal", 8: "move", 9: "select", 16: "add", 17: "shift", 18: "mask"}
@@ -33,38 +31,15 @@ _OPS = {
 }
 
 
-@cache
-def _roles(generation: int) -> dict[tuple[str, int], str]:
-    roles = {}
-    form = role = ""
-    for word in OPCODES[generation].split():
-        if word[0].isdigit():
-            first, _, last = word.partition("-")
-            roles.update({(form, code): role for code in range(int(first), int(last or first) + 1)})
-        elif word.isupper():
-            form = word
-        else:
-            role = word
-    return roles
-
-
-@cache
-def _format(generation: int, top_bits: int) -> Format:
-    for form in formats_of(generation):
-        if f"{top_bits:09b}".startswith(form.prefix):
-            return form
-    raise UnreadableCodeError
-
-
 def decode(code: bytes, generation: int) -> list[Instruction]:
     """A dual-issue instruction gives two entries, the second one byte further on."""
     instructions: list[Instruction] = []
     at = 0
     while at < len(code):
         bits = int.from_bytes(code[at : at + 12], "little")
-        form = _format(generation, bits >> 23 & 511)
+        form = format_of(generation, bits >> 23 & 511)
         opcode = bits >> form.opcode_shift & (1 << form.opcode_bits) - 1
-        role = _roles(generation).get((form.name, opcode), "other")
+        role = names_in(OPCODES[generation]).get((form.name, opcode), "other")
         words = _Words(at, bits, form, generation)
         if form.name in ("SMEM", "DS", "FLAT", "BUFFER"):
             instructions.append(words.memory(role))
@@ -80,7 +55,7 @@ def decode(code: bytes, generation: int) -> list[Instruction]:
     return instructions
 
 
-def _signed(bits: int, width: int) -> int:
+def signed_field(bits: int, width: int) -> int:
     return (bits & (1 << width) - 1) - (bits >> width - 1 & 1) * (1 << width)
 
 
@@ -96,28 +71,28 @@ class _Words:
         return self.bits >> 8 * self.form.size_bytes
 
     def source(self, number: int) -> Operand:
-        if number == _LITERAL:
+        if number == LITERAL:
             return constant(self.extra_word())
         if 128 <= number <= 208:
             return constant(number - 128 if number <= 192 else 192 - number)
-        if number in _EXTRA_WORD:
+        if number in EXTRA_WORD:
             word = self.extra_word()
-            is_scalar = number == _SDWA and word >> 23 & 1
+            is_scalar = number == SDWA and word >> 23 & 1
             return (word & 255) + (0 if is_scalar else VECTOR)
         # EXEC as an operand only confines a condition to the threads that are running.
-        return UNKNOWN if number == _EXEC else number
+        return UNKNOWN if number == EXEC else number
 
     def scalar(self, role: str) -> list[Instruction]:
         at, bits, name = self.at, self.bits, self.form.name
         op = _OPS.get(role, Op.OTHER)
         if role in _CONDITIONS:
-            target = at + 4 + 4 * _signed(bits, 16)
+            target = at + 4 + 4 * signed_field(bits, 16)
             return [Instruction(at, Op.BRANCH, (), _CONDITIONS[role], None, target)]
         if name == "SOPP":
             return [Instruction(at, op)]
         result = bits >> 16 & 127
         if name == "SOPK":
-            immediate = constant(_signed(bits, 16))
+            immediate = constant(signed_field(bits, 16))
             reads: list[Operand] = [immediate] if role == "move" else [result, immediate]
             if bits >> 23 & 31 == {8: 20, 9: 20, 10: 21}.get(self.generation, 19):
                 self.extra_word()  # s_setreg_imm32_b32
@@ -128,18 +103,18 @@ class _Words:
         if op in (Op.CALL, Op.SWITCH, Op.NOTHING, Op.BARRIER):
             return [Instruction(at, op)]
         if role == "save_exec":
-            return [Instruction(at, Op.MOVE, (result, _EXEC), (_EXEC, reads[0]))]
-        if role == "or" and result == _EXEC:  # The end of an `if` or a loop.
+            return [Instruction(at, Op.MOVE, (result, EXEC), (EXEC, reads[0]))]
+        if role == "or" and result == EXEC:  # The end of an `if` or a loop.
             reads = []
         elif role == "first_lane":
             reads.append(Value(values.ATOMIC_STATE))
         elif role == "select":
-            reads.append(_SCC)
+            reads.append(SCC)
         elif role == "reverse" and isinstance(reads[0], Value) and reads[0].constant:
             op, reads = Op.MOVE, [constant(int(f"{reads[0].constant % 2**32:032b}"[::-1], 2))]
-        writes = [_SCC] if role == "compare" else [result]
+        writes = [SCC] if role == "compare" else [result]
         if name == "SOP2" and role not in ("select", "multiply", "multiply_high"):
-            writes.append(_SCC)
+            writes.append(SCC)
         return [Instruction(at, op, writes, reads)]
 
     def vector(self, role: str) -> Instruction:
@@ -154,16 +129,16 @@ class _Words:
             result = condition = bits & 255
         else:
             reads = [self.source(bits & 511)]
-            is_sdwa = bits & 511 == _SDWA
+            is_sdwa = bits & 511 == SDWA
             if name != "VOP1":
                 second = bits >> 9 & 255
                 reads.append(self.source(second) if is_sdwa and bits >> 63 & 1 else VECTOR + second)
             result = bits >> 17 & 255
-            condition = bits >> 40 & 127 if is_sdwa and bits >> 47 & 1 else _VCC
+            condition = bits >> 40 & 127 if is_sdwa and bits >> 47 & 1 else VCC
             if role == "select":
-                reads.append(_VCC)
+                reads.append(VCC)
         if role.startswith("compare"):
-            writes = [condition if role == "compare" else _EXEC]
+            writes = [condition if role == "compare" else EXEC]
             return Instruction(self.at, Op.COMPARE, writes, reads)
         if name == "VOP1" and bits >> 9 & 255 == 2:  # v_readfirstlane writes a scalar register.
             return Instruction(self.at, Op.MOVE, [result], reads)
@@ -204,7 +179,7 @@ class _Words:
         words = range(max(1, size_bytes // 4))
         if name == "SMEM":
             is_immediate = generation >= 10 or bits >> 17 & 1
-            offset = constant(_signed(bits >> 32, 21)) if is_immediate else UNKNOWN
+            offset = constant(signed_field(bits >> 32, 21)) if is_immediate else UNKNOWN
             writes = [(bits >> 6 & 127) + word for word in words]
             reads: list[Operand] = [2 * (bits & 63), offset]
             return Instruction(at, Op.UNIFORM_LOAD, writes, reads, None, None, size_bytes)
@@ -215,11 +190,11 @@ class _Words:
                 at, op, writes, [VECTOR + (bits >> (40 if op is Op.SHUFFLE else 32) & 255)]
             )
         if generation >= 12:
-            segment, base, offset_bytes = bits >> 24 & 3, bits & 127, _signed(bits >> 72, 24)
+            segment, base, offset_bytes = bits >> 24 & 3, bits & 127, signed_field(bits >> 72, 24)
             address, result, returns = bits >> 64 & 255, bits >> 32 & 255, bits >> 52 & 1
         else:
             segment, base = bits >> (16 if generation == 11 else 14) & 3, bits >> 48 & 127
-            offset_bytes = _signed(bits, 12 if generation == 10 else 13)
+            offset_bytes = signed_field(bits, 12 if generation == 10 else 13)
             address, result = bits >> 32 & 255, bits >> (40 if name == "BUFFER" else 56) & 255
             returns = bits >> (14 if generation == 11 else 16) & 1
         op = {"load": Op.GLOBAL_LOAD, "store": Op.GLOBAL_STORE}.get(verb, Op.GLOBAL_ATOMIC)
@@ -234,4 +209,4 @@ class _Words:
             reads += [constant(offset_bytes)] + ([] if base in _NO_BASE else [base])
         has_result = verb == "load" or (verb == "atomic" and returns)
         writes = [VECTOR + result + word for word in words] if has_result else []
-        return Instruction(at, op, writes, reads, _EXEC, None, size_bytes)
+        return Instruction(at, op, writes, reads, EXEC, None, size_bytes)

@@ -1,6 +1,9 @@
 """AMD's instruction formats, from the "Microcode Formats" chapter of each ISA manual."""
 
+from functools import cache
 from typing import NamedTuple
+
+from launchcfg.traits.program import UnreadableCodeError
 
 
 class Format(NamedTuple):
@@ -37,3 +40,28 @@ def formats_of(generation: int) -> list[Format]:
     else:
         rows += [("FLAT", "111011", 14, 8, 12), ("BUFFER", "110001", 14, 8, 12)]
     return sorted((Format(*row) for row in rows), key=lambda each: -len(each.prefix))
+
+
+@cache
+def format_of(generation: int, top_bits: int) -> Format:
+    """From the top nine bits of an instruction's first word."""
+    for form in formats_of(generation):
+        if f"{top_bits:09b}".startswith(form.prefix):
+            return form
+    raise UnreadableCodeError
+
+
+@cache
+def names_in(table: str) -> dict[tuple[str, int], str]:
+    """One generation of a table of opcodes, by format and opcode."""
+    names = {}
+    form = name = ""
+    for word in table.split():
+        if word[0].isdigit():
+            first, _, last = word.partition("-")
+            names.update({(form, code): name for code in range(int(first), int(last or first) + 1)})
+        elif word.isupper():
+            form = word
+        else:
+            name = word
+    return names

@@ -55,7 +55,7 @@ def program(kernel: Kernel, content: bytes, code: bytes, target: str) -> Program
     declared = values.mixed((*blocks, *threads)).sources & ~(values.THREAD_X | values.BLOCK_X)
     ends = [(each.offset_bytes or 0) + (each.size_bytes or 0) for each in kernel.parameters or ()]
     hidden = round_up(max(ends, default=0), 8) if abi_version >= _ABI_OF_V5 else None
-    return Program(amd.decode(code, generation), initial, declared, hidden)
+    return Program(amd.decode(code, generation), initial, declared, hidden, code, generation)
 
 
 @lru_cache(maxsize=1)  # Callers go through a module's kernels in turn.

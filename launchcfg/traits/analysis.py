@@ -69,7 +69,6 @@ def analyse(program: Program, arguments: Mapping[int, int] | None = None) -> Tra
         block_axes=_axes(read, values.BLOCK_AXES),
         reads_block_size=bool(read & values.BLOCK_SIZE),
         reads_grid_size=bool(read & values.GRID_SIZE),
-        calls_out=any(each.op is Op.CALL and each.target is None for each in program.instructions),
         outside_loops=Work(**counts[None]),
         loops=tuple(loop._replace(body=Work(**counts[k])) for k, loop in enumerate(loops)),
         accesses=tuple(accesses),

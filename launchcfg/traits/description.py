@@ -94,8 +94,6 @@ class Traits:
     """The axes of the block index that it reads."""
     reads_block_size: bool = False
     reads_grid_size: bool = False
-    calls_out: bool = False
-    """It jumps to code that was not read, so it may read and do more than is listed here."""
     outside_loops: Work = Work()  # noqa: RUF009 (a tuple)
     loops: tuple[Loop, ...] = ()
     accesses: tuple[Access, ...] = ()
@@ -118,13 +116,6 @@ class Traits:
         return max(
             ("xyz".index(axis) + 1 for axis in self.thread_axes + self.block_axes), default=0
         )
-
-    @property
-    def block_only_axes(self) -> str:
-        """The axes on which it takes an element for each block, as in `row = blockIdx.y`."""
-        if self.calls_out:
-            return ""
-        return "".join(axis for axis in self.block_axes if axis not in self.thread_axes)
 
     @property
     def has_grid_stride_loop(self) -> bool:

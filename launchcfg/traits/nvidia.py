@@ -20,13 +20,13 @@ TESTED_ARCHITECTURES = frozenset({75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120
 
 _INSTRUCTION_BYTES = 16
 # The first number of each register file. Ordinary registers start at 0.
-_UNIFORM, _PREDICATE, _UNIFORM_PREDICATE = 512, 1024, 1032
+UNIFORM, PREDICATE, UNIFORM_PREDICATE = 512, 1024, 1032
 _ALWAYS = 7
 _ZERO_REGISTER = 255
 
 # Operations on uniform registers are the ordinary ones with this bit set.
 _UNIFORM_BIT = 0x80
-_LATER_UNIFORM = range(0x04A, 0x060)  # Added with sm_120, outside that scheme.
+LATER_UNIFORM = range(0x04A, 0x060)  # Added with sm_120, outside that scheme.
 _MOV, _CS2R, _VOTE, _FSETP, _ISETP = 0x002, 0x005, 0x006, 0x00B, 0x00C
 _IADD3, _LEA, _LOP3, _IABS, _SHF, _PLOP3 = 0x010, 0x011, 0x012, 0x013, 0x019, 0x01C
 _IMAD, _IMAD_WIDE, _IMAD_HI, _DSETP, _IADD, _VIADD = 0x024, 0x025, 0x027, 0x02A, 0x035, 0x036
@@ -54,7 +54,7 @@ _MEMORY = {
     **dict.fromkeys((0x183, 0x187), Op.LOCAL_ACCESS),
 }
 _NO_RESULT = frozenset({0x185, 0x186, 0x187, 0x188, 0x18E, 0x1A6})
-_ACCESS_BYTES = (1, 1, 2, 2, 4, 8, 16, 16)
+ACCESS_BYTES = (1, 1, 2, 2, 4, 8, 16, 16)
 _ENDS = {0x149: Op.SWITCH, 0x158: Op.SWITCH, 0x14D: Op.END, 0x150: Op.END}
 _IF_DIVERGED = 2
 _AND_TABLE = 0xC0  # LOP3's truth table for `a & b`.
@@ -82,10 +82,17 @@ def decode(code: bytes, architecture: int) -> Program:
     # The assembler closes every kernel with a branch to itself.
     if not any(each.op is Op.BRANCH and each.target == each.address for each in instructions):
         raise UnreadableCodeError
-    return Program(instructions, {}, decoder.sources_read)
+    return Program(instructions, {}, decoder.sources_read, code=code, architecture=architecture)
 
 
-def _predicates(bits: int, positions: tuple[int, ...], file: int = _PREDICATE) -> list[int]:
+def size_offsets(architecture: int) -> tuple[int, ...]:
+    """Where constant bank 0 has the block's three sizes, and then the grid's."""
+    if architecture >= 100:
+        return 0x360, 0x364, 0x368, 0x370, 0x374, 0x378
+    return 0, 4, 8, 12, 16, 20
+
+
+def _predicates(bits: int, positions: tuple[int, ...], file: int = PREDICATE) -> list[int]:
     return [file + number for at in positions if (number := bits >> at & 7) != _ALWAYS]
 
 
@@ -94,9 +101,7 @@ class _Decoder:
         self.architecture = architecture
         self.sources_read = 0
         blackwell = architecture >= 100
-        # The block's size and the grid's are words of constant bank 0.
-        offsets = (0x360, 0x364, 0x368, 0x370, 0x374, 0x378) if blackwell else range(0, 24, 4)
-        self.sizes = dict(zip(offsets, _SIZES, strict=True))
+        self.sizes = dict(zip(size_offsets(architecture), _SIZES, strict=True))
         # So are the kernel's arguments.
         self.arguments_start = 0x380 if blackwell else 0x210 if architecture == 90 else 0x160
         self.zero_uniform = 255 if blackwell else 63
@@ -104,7 +109,7 @@ class _Decoder:
     def instruction(self, at: int, bits: int) -> Instruction:
         code = bits & 0x1FF
         predicate = bits >> 12 & 7
-        guard = None if predicate == _ALWAYS else _PREDICATE + predicate
+        guard = None if predicate == _ALWAYS else PREDICATE + predicate
         if code == _NOP:
             return Instruction(at, Op.NOTHING)
         if code in _MEMORY or code == _LDGSTS:
@@ -140,14 +145,14 @@ class _Decoder:
         elif form in (3, 5):
             wide = self.constant_word(bits, bits >> 38 & 0xFFFC)
         else:
-            wide = self.register(bits >> 32, file if form == 1 else _UNIFORM)
+            wide = self.register(bits >> 32, file if form == 1 else UNIFORM)
         a, narrow = self.register(bits >> 24, file), self.register(bits >> 64, file)
         return (a, narrow, wide) if form in (2, 3, 7) else (a, wide, narrow)
 
     def arithmetic(self, bits: int) -> tuple[Op, list[int], list[Operand]]:
         code = bits & 0x1FF
-        is_uniform = code & _UNIFORM_BIT or code in _LATER_UNIFORM
-        file, flags = (_UNIFORM, _UNIFORM_PREDICATE) if is_uniform else (0, _PREDICATE)
+        is_uniform = code & _UNIFORM_BIT or code in LATER_UNIFORM
+        file, flags = (UNIFORM, UNIFORM_PREDICATE) if is_uniform else (0, PREDICATE)
         code = _IADD3 if code == _UIADD3_64 else code & ~_UNIFORM_BIT
         result = [file + (bits >> 16 & 255)]
         if code == _CS2R:
@@ -156,7 +161,7 @@ class _Decoder:
             return Op.OTHER, result + _predicates(bits, (81,), flags), []
         if code == _PLOP3:
             inputs = _predicates(bits, (87, 77), flags)
-            inputs += _predicates(bits, (68,), _UNIFORM_PREDICATE if bits >> 67 & 1 else flags)
+            inputs += _predicates(bits, (68,), UNIFORM_PREDICATE if bits >> 67 & 1 else flags)
             return Op.OTHER, _predicates(bits, (81, 84), flags), [*inputs]
         a, b, c = self.operands(bits, file)
         if code in (_ISETP, _FSETP, _DSETP):
@@ -203,12 +208,12 @@ class _Decoder:
         code = bits & 0x1FF
         first = bits >> 16 & 255
         if code in (_ULDC, _LDCU, _S2UR, _REDUX) or code in _R2UR:
-            first += _UNIFORM
+            first += UNIFORM
         if code in (_ULDC, _LDC, _LDCU):
             offset = bits >> 37 & 0x1FFFF if code == _LDCU else bits >> 38 & 0xFFFF
-            words = range(max(1, _ACCESS_BYTES[bits >> 73 & 7] // 4))
+            words = range(max(1, ACCESS_BYTES[bits >> 73 & 7] // 4))
             writes = [first + word for word in words]
-            index = self.register(bits >> 24, _UNIFORM if code == _LDCU else 0)
+            index = self.register(bits >> 24, UNIFORM if code == _LDCU else 0)
             if code != _ULDC and index is not ZERO:
                 return Op.OTHER, writes, [index]
             return Op.MOVE, writes, [self.constant_word(bits, (offset & ~3) + 4 * w) for w in words]
@@ -227,7 +232,7 @@ class _Decoder:
     def memory(self, at: int, bits: int, guard: int | None) -> Instruction:
         code = bits & 0x1FF
         op = _MEMORY.get(code, Op.GLOBAL_LOAD)
-        size_bytes = _ACCESS_BYTES[bits >> 73 & 7]
+        size_bytes = ACCESS_BYTES[bits >> 73 & 7]
         first = bits >> 16 & 255
         writes = [first + word for word in range(max(1, size_bytes // 4))]
         if op in (Op.GLOBAL_ATOMIC, Op.SHARED_ATOMIC):
@@ -255,7 +260,7 @@ class _Decoder:
         if code == _CALL and not (guard and distance == 4):
             return Instruction(at, Op.CALL, (), conditions, None, target)
         if bits >> 9 & 7 == 2:
-            conditions += _predicates(bits, (24,), _UNIFORM_PREDICATE)
+            conditions += _predicates(bits, (24,), UNIFORM_PREDICATE)
         elif bits >> 32 & 3 == _IF_DIVERGED:  # To a slow copy of a shuffle or a vote.
             return Instruction(at, Op.OTHER, target=target)
         return Instruction(at, Op.BRANCH, (), conditions, None, target)

@@ -72,3 +72,6 @@ class Program(NamedTuple):
     """Indices and sizes that it is known to read, whether or not the analysis sees where."""
     hidden_arguments_offset: int | None = None
     """Where AMD's runtime puts the grid and block sizes, behind the kernel's own arguments."""
+    code: bytes = b""
+    architecture: int = 0
+    """90 for sm_90, and 11 for any gfx11."""

@@ -1,4 +1,4 @@
-"""From a kernel to its traits."""
+"""From a kernel to what its machine code shows."""
 
 from collections.abc import Mapping
 
@@ -6,6 +6,7 @@ from launchcfg.binaries.machine_code import machine_code
 from launchcfg.model.errors import LaunchcfgError
 from launchcfg.model.kernel import Kernel
 from launchcfg.traits.analysis import analyse
+from launchcfg.traits.blocks.constraints import BlockConstraints, from_metadata
 from launchcfg.traits.description import Traits
 from launchcfg.traits.program import Program, UnreadableCodeError
 
@@ -33,6 +34,31 @@ def _words(kernel: Kernel, scalars: Mapping[int, int]) -> dict[int, int]:
             if parameter.size_bytes == 8:
                 words[offset + 4] = 0
     return words
+
+
+def constraints_of(kernel: Kernel) -> BlockConstraints:
+    """Which launches the kernel is right for. The kernel keeps the answer."""
+    found = kernel._caches.code
+    if "constraints" not in found:
+        found["constraints"] = _read_constraints(kernel, found.setdefault("traits", {}))
+    constraints: BlockConstraints = found["constraints"]
+    return constraints
+
+
+def _read_constraints(kernel: Kernel, traits: dict[object, Traits | None]) -> BlockConstraints:
+    """`traits` is the kernel's cache of them, by scalars. Filling it saves decoding again."""
+    try:
+        program = program_of(kernel)
+        if program is not None and () not in traits:
+            traits[()] = analyse(program)
+    except (UnreadableCodeError, LaunchcfgError):
+        program = None
+    if program is None or (known := traits[()]) is None:
+        return from_metadata(kernel)
+
+    from launchcfg.traits.blocks.finding import from_code
+
+    return from_code(kernel, program, known)
 
 
 def program_of(kernel: Kernel) -> Program | None:

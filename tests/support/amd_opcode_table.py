@@ -1,11 +1,14 @@
-"""Writes launchcfg/traits/amd_opcodes.py from LLVM's disassembler.
+"""Writes the two tables of AMD opcodes from LLVM's disassembler.
 
-python -m tests.support.amd_opcode_table > launchcfg/traits/amd_opcodes.py
+python -m tests.support.amd_opcode_table roles > launchcfg/traits/amd_opcodes.py
+python -m tests.support.amd_opcode_table operations > launchcfg/traits/blocks/amd_operations.py
 """
 
 import re
 import subprocess
+import sys
 import textwrap
+from functools import cache
 
 from launchcfg.traits.amd_encodings import formats_of
 
@@ -59,12 +62,66 @@ for verb in ("load", "store"):
         ROLES[f"{verb}{size}"] = rf"(s|flat|global|scratch|buffer)_{verb}_(d16_(hi_)?)?({suffix})"
 
 
+# What each mnemonic computes exactly, as a replacement for the first pattern that matches it all.
+OPERATIONS = {
+    r"[sv]_movk?_[bi](16|32)|v_readfirstlane_b32": "move",
+    r"[sv]_mov_b64": "move_pair",
+    r"v_(pk_mov|readlane|writelane|accvgpr_read|accvgpr_write|swap)(_b32)?": r"\1",
+    r"v_(add|sub|subrev)_co_u32": r"\1_carry_out",
+    r"[sv]_(add|sub|subrev)_co_ci_u32": r"\1_carry_in",
+    r"[sv]_(add|sub)[cb](rev)?(_co)?_u32": r"\1\2_carry_in",
+    r"[sv]_(add|sub|subrev)k?(_co|_nc)?_[iu](32|64)": r"\1",
+    r"[sv]_mulk?(_lo)?_[iu](32|64)(_[iu]24)?": "mul",
+    r"v_mad_[iu]32_[iu]24": "mad",
+    r"v_mad(_co)?_([iu])64_[iu]32": r"mad_wide_\2",
+    r"[sv]_(mul_hi|min|max|bfe|abs)_([iu])32": r"\1_\2",
+    r"v_(min3|max3|med3)_i32": r"\1",
+    r"v_(add3|xad|lshl_add|add_lshl|lshl_or|and_or|or3|bfi|alignbit)_[bu](32|64)": r"\1",
+    r"s_(lshl[1-4]_add)_u32": r"\1",
+    r"[sv]_((lshl|lshr|ashr)(rev)?)_[bi]32": r"\1",
+    r"[sv]_((lshl|lshr|ashr)(rev)?)_[bi]64": r"\1_pair",
+    r"v_(add|sub|mul|mad|lshlrev|lshrrev|and|or)(_lo|_nc|_legacy)?_[bu]16": r"\1_half",
+    r"s_(and|or)(n|_not)(2|1)_b(32|64)": r"\1_not",
+    r"s_(and|or)(n2|_not1)_saveexec_b(32|64)": r"\1_not_saveexec",
+    r"[sv]_((and|or|xor|nand|nor|xnor|not)(_saveexec)?)_b(32|64)": r"\1",
+    r"s_cselect_b(32|64)|v_cndmask_b32": "select",
+    r"s_bitcmp([01])_b32": r"bitcmp\1",
+    r"s_brev_b32|v_bfrev_b32": "reverse",
+    r"s_sext_i32_i16": "sign_extend",
+    r"[sv]_(cmpx?)k?_(lg|ne)_[iu](32|64)": r"\1_ne",
+    r"[sv]_(cmpx?)k?_eq_[iu](32|64)": r"\1_eq",
+    r"[sv]_(cmpx?)k?_(lt|le|gt|ge)_([iu])(32|64)": r"\1_\2_\3",
+    r"v_(mbcnt_lo|mbcnt_hi)_u32_b32": r"\1",
+    r"v_(fmac|mac|dot\dc)_.*": "accumulate",
+    r"v_s?(mfma|wmma).*": "matrix",
+    r"s_trap": "trap",
+    r"s_cbranch_(scc[01]|vccn?z|execn?z)": r"\1",
+    r"ds_(read|load)(2|_2addr)(st64|_stride64)_b(32|64)": r"read2st64_\4",
+    r"ds_(write|store)(2|_2addr)(st64|_stride64)_b(32|64)": r"write2st64_\4",
+    r"ds_(read|load)(2|_2addr)_b(32|64)": r"read2_\3",
+    r"ds_(write|store)(2|_2addr)_b(32|64)": r"write2_\3",
+    r"ds_(read|load)_[biu](\d+)(_d16.*)?": r"read_\2",
+    r"ds_(write|store)_b(\d+)(_d16.*)?": r"write_\2",
+    r"ds_(bpermute|permute|swizzle)_b32": r"\1",
+    r"ds_(add|sub|inc|dec|min|max|and|or|xor|cmpst|cmpstore|wrxchg|storexchg)_rtn.*": "atomic_rtn",
+    r"ds_(add|sub|inc|dec|min|max|and|or|xor|cmpst|cmpstore)_.*": "atomic",
+    r"(flat|global)_atomic_(add|inc)(_u32|_u64|_x2)?": "atomic_add",
+}
+
+
 def role_of(mnemonic):
-    mnemonic = re.sub(r"_(e32|e64|dpp|sdwa|e64_dpp)$", "", mnemonic)
     return next((role for role, pattern in ROLES.items() if re.match(pattern, mnemonic)), "other")
 
 
-def roles(processor, form):
+def operation_of(mnemonic):
+    for pattern, name in OPERATIONS.items():
+        if found := re.fullmatch(pattern, mnemonic):
+            return found.expand(name)
+    return "other"
+
+
+@cache
+def mnemonics(processor, form):
     lines = []
     for opcode in range(1 << form.opcode_bits):
         bits = int(form.prefix, 2) << 32 - len(form.prefix) | opcode << form.opcode_shift
@@ -81,25 +138,35 @@ def roles(processor, form):
     output = subprocess.run(
         [*command, "-show-encoding"], input="\n".join(lines), capture_output=True, text=True
     ).stdout
+    found = {}
     for mnemonic, encoding in re.findall(r"^\s*(\w+).*encoding: \[(.*)\]", output, re.M):
         word = int.from_bytes(
             bytes.fromhex(encoding.replace("0x", "").replace(",", ""))[:4], "little"
         )
         if word and f"{word:032b}".startswith(form.prefix):
-            yield word >> form.opcode_shift & (1 << form.opcode_bits) - 1, role_of(mnemonic)
+            opcode = word >> form.opcode_shift & (1 << form.opcode_bits) - 1
+            found[opcode] = re.sub(r"_(e32|e64|dpp|sdwa|e64_dpp)$", "", mnemonic)
+    return found
 
 
-def table_text():
-    lines = [
-        '"""The role of each AMD opcode. tests/support/amd_opcode_table.py writes this file."""'
-    ]
-    lines += ["", "# By generation: a format, then each role with its opcodes.", "OPCODES = {"]
+TABLES = {"roles": ("role", role_of), "operations": ("operation", operation_of)}
+
+
+def table_text(table):
+    noun, name_of = TABLES[table]
+    writer = "tests/support/amd_opcode_table.py"
+    lines = [f'"""The {noun} of each AMD opcode. {writer} writes this file."""', ""]
+    lines += [f"# By generation: a format, then each {noun} with its opcodes.", "OPCODES = {"]
     for generation, processors in PROCESSORS.items():
         words = []
         for form in formats_of(generation):
             if form.name == "VOPD":
                 continue
-            found = dict(pair for each in processors.split() for pair in roles(each, form))
+            found = {
+                opcode: name_of(mnemonic)
+                for processor in processors.split()
+                for opcode, mnemonic in mnemonics(processor, form).items()
+            }
             words.append(form.name)
             for role in sorted(set(found.values()) - {"other"}):
                 codes = " ".join(str(code) for code in sorted(found) if found[code] == role)
@@ -116,4 +183,4 @@ def table_text():
 
 
 if __name__ == "__main__":
-    print(table_text(), end="")
+    print(table_text(sys.argv[1]), end="")

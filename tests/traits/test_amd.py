@@ -13,6 +13,7 @@ from launchcfg.binaries.reading import read_contents
 from launchcfg.model.code import Image
 from launchcfg.traits import amd_opcodes
 from launchcfg.traits.amd_entry import TESTED_TARGETS
+from launchcfg.traits.blocks import amd_operations
 from launchcfg.traits.program import Op
 from launchcfg.traits.reading import program_of, traits_of
 from tests.support.amd_opcode_table import table_text
@@ -67,7 +68,8 @@ def test_an_untested_target_has_no_traits(tmp_path):
 
 def test_the_opcode_table_is_what_llvm_gives():
     need_program("llvm-mc-22")
-    assert Path(amd_opcodes.__file__).read_text() == table_text()
+    assert Path(amd_opcodes.__file__).read_text() == table_text("roles")
+    assert Path(amd_operations.__file__).read_text() == table_text("operations")
 
 
 @pytest.mark.parametrize("target", ["gfx803", "gfx90a", "gfx1030", "gfx1100", "gfx1201"])

@@ -15,7 +15,6 @@ from launchcfg.traits import nvidia
 from launchcfg.traits.analysis import analyse
 from launchcfg.traits.program import Op, UnreadableCodeError
 from launchcfg.traits.reading import program_of, traits_of
-from launchcfg.traits.warnings import warnings_for
 from tests.support.known_traits import check_known_traits
 from tests.support.oracles import need_module, need_program
 
@@ -82,14 +81,6 @@ def test_traits_match_the_source(sm):
     check_known_traits(traits)
     assert not traits["slow_paths"].loops
     assert not traits["retried_atomic"].loops
-
-
-def test_warnings():
-    traits = {name: traits_of(kernel) for name, kernel in known(90).items()}
-    warned = {name for name, t in traits.items() if warnings_for(t, t.dimensions, False)}
-    assert warned == {"fixed_size"}
-    assert warnings_for(traits["fixed_size"], 1, True) == []
-    assert "along y," in warnings_for(traits["copy"], 2, False)[0]
 
 
 def test_a_kernel_with_no_code_has_no_traits():

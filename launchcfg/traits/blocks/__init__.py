@@ -1,0 +1,1 @@
+"""Which blocks a kernel is right for, read from its machine code. Start at `finding.py`."""

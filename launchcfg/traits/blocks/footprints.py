@@ -1,0 +1,235 @@
+"""Which bytes of shared memory an access touches, for a given block.
+
+A set of bytes is the bits of one integer. An address falls into parts that vary independently,
+such as `68 * y`, `4 * x` and a loop's offset, so each part is worked out once for each extent.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from itertools import compress
+from math import prod
+from operator import and_
+from typing import NamedTuple
+
+from launchcfg.traits.blocks import sources as src
+from launchcfg.traits.blocks.conditions import FALSE, TRUE, Condition
+from launchcfg.traits.blocks.evaluation import Evaluator, Shape, each, spread
+from launchcfg.traits.blocks.expressions import Expression, Terms, signed
+from launchcfg.traits.blocks.machine import Access, Loop, Machine
+
+# More than any GPU has. Addresses beyond it count as this one.
+_CEILING = 1 << 19
+
+
+class Offsets(NamedTuple):
+    """A set of numbers: `least` plus each of `steps`."""
+
+    least: int
+    steps: Collection[int]
+
+    @staticmethod
+    def of(values: Iterable[int]) -> "Offsets":
+        ordered = sorted(set(values))
+        if len(ordered) < 2:
+            return Offsets(signed(ordered[0]) if ordered else 0, range(len(ordered)))
+        least, span = ordered[0], ordered[-1] - ordered[0]
+        step = ordered[1] - least
+        if span < _CEILING and ordered == list(
+            range(least, least + span + 1, step)[: len(ordered) + 1]
+        ):
+            return Offsets(least, range(0, span + 1, step))
+        return Offsets(least, {min(value - least, _CEILING) for value in ordered})
+
+    def added_to(self, bits: int) -> int:
+        """The set of all sums, less `least`."""
+        steps = self.steps
+        if isinstance(steps, range):
+            done = 1
+            while done < len(steps):
+                more = min(done, len(steps) - done)
+                bits |= bits << more * steps.step
+                done += more
+            return bits if steps else 0
+        if bits == 1:
+            marks = bytearray(max(steps) // 8 + 1)
+            for step in steps:
+                marks[step >> 3] |= 1 << (step & 7)
+            return int.from_bytes(marks, "little")
+        found = 0
+        for step in steps:
+            found |= bits << step
+        return found
+
+
+class Footprint(NamedTuple):
+    touched: int
+    overlaps: bool
+    """Whether independent parts of the address meet, as a row does with the next when too long."""
+
+
+@dataclass(eq=False)
+class _Part:
+    variables: int
+    terms: Terms = field(default_factory=dict)
+    conditions: list[Condition] = field(default_factory=list)
+    loops: list[tuple[Loop, Condition]] = field(default_factory=list)
+    sources: int = 0
+
+
+class Group:
+    """Accesses of one kind that differ only by constant offsets."""
+
+    def __init__(self, memory: "SharedAccesses", access: Access, terms: Terms, place: int) -> None:
+        machine = memory.machine
+        self._memory = memory
+        self.access, self.terms, self.place = access, terms, place
+        self.offsets: set[int] = set()
+        self.address_sources = machine.sources(machine.algebra.polynomial(terms))
+        guard = memory.known_part(access.guard)
+        self.is_guarded = guard is not TRUE
+        self.sources = self.address_sources | machine.sources(guard)
+        self._loops: list[tuple[Loop, Condition]] = []
+        is_endless = False
+        for loop in reversed(access.loops):
+            if self.sources & loop.bits:
+                repeats = memory.known_part(loop.repeats)
+                is_endless |= repeats is TRUE
+                self._loops.insert(0, (loop, repeats))
+                self.sources |= machine.sources(repeats)
+        looped = sum(loop.bits for loop in access.loops)
+        self.follows_block = (
+            bool(machine.sources(access.guard) & src.ANY_SIZE)
+            or any(machine.sources(loop.repeats) & src.ANY_SIZE for loop, _ in self._loops)
+            or bool(self.sources & src.ANY_SIZE)
+        )
+        """Whether the block's size has a say in what it touches."""
+        self.is_exact = not (
+            self.sources & (src.NOT_KNOWN | src.ANY_CARRIED & ~looped)
+            or is_endless
+            or (self._loops and self.follows_block)
+        )
+        """Whether `footprint` can say what it may touch."""
+        self.is_certain = (
+            self.is_exact
+            and not memory.has_unknown_limit(access.guard)
+            and all(repeats is loop.repeats for loop, repeats in self._loops)
+        )
+        """Whether it does touch all that, in a block that lies within the data."""
+        self._parts = self._split(guard) if self.is_exact else []
+        self._footprints: dict[tuple[Offsets | int, ...], Footprint] = {}
+        self._by_shape: dict[Shape, Footprint] = {}
+
+    def _split(self, guard: Condition) -> list[_Part]:
+        machine, parts = self._memory.machine, list[_Part]()
+        mixes_rank = self.sources & src.RANK and self.sources & (src.ANY_THREAD - src.RANK)
+
+        def part_for(sources: int) -> _Part:
+            variables = sources & (src.ANY_THREAD | src.ANY_CARRIED)
+            variables |= src.RANK if mixes_rank and variables & src.ANY_THREAD else 0
+            variables |= sum(loop.bits for loop, _ in self._loops if loop.bits & variables)
+            joined = _Part(variables, sources=sources)
+            for other in [part for part in parts if part.variables & variables]:
+                parts.remove(other)
+                joined.variables |= other.variables
+                joined.sources |= other.sources
+                joined.terms |= other.terms
+                joined.conditions += other.conditions
+            parts.append(joined)
+            return joined
+
+        for atoms, coefficient in self.terms.items():
+            part_for(machine.sources(machine.algebra.sources_of(atoms))).terms[atoms] = coefficient
+        for condition in machine.algebra.logic.factors(guard):
+            part_for(machine.sources(condition)).conditions.append(condition)
+        for loop, repeats in self._loops:
+            part_for(machine.sources(repeats) | loop.counter.sources)
+        for part in parts:
+            part.loops = [pair for pair in self._loops if pair[0].bits & part.variables]
+        return parts
+
+    def footprint(self, shape: Shape) -> Footprint:
+        """Raises `EndlessLoopError`."""
+        if shape not in self._by_shape:
+            sets = [self._memory.offsets_of(part, shape) for part in self._parts]
+            sets.append(self._constant_offsets())
+            starts = 1
+            for offsets in sorted(sets, key=lambda s: (isinstance(s.steps, range), -len(s.steps))):
+                starts = offsets.added_to(starts)
+            overlaps = starts.bit_count() < prod(len(offsets.steps) for offsets in sets)
+            touched = Offsets(0, range(self.access.size_bytes)).added_to(starts)
+            least = min(signed(sum(offsets.least for offsets in sets)), _CEILING)
+            touched = touched << least if least >= 0 else touched >> -least
+            self._by_shape[shape] = Footprint(touched, overlaps)
+        return self._by_shape[shape]
+
+    def _constant_offsets(self) -> Offsets:
+        if "_constants" not in self.__dict__:
+            self._constants = Offsets.of(self.offsets)
+        return self._constants
+
+
+class SharedAccesses:
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.known_part = machine.algebra.logic.ignoring(
+            lambda test: machine.sources(test) & src.NOT_KNOWN
+        )
+        self._offsets: dict[object, Offsets] = {}
+        self._evaluators: dict[object, Evaluator] = {}
+        groups: dict[object, Group] = {}
+        for place, access in enumerate(machine.shared):
+            terms = dict(machine.linear(access.address).terms)
+            offset = terms.pop((), 0)
+            key = frozenset(terms.items()), access._replace(address=None, value_sources=0)  # type: ignore[arg-type]
+            if key not in groups:
+                groups[key] = Group(self, access, terms, place)
+            groups[key].offsets.add(offset)
+        self.groups = [
+            each for each in groups.values() if self.known_part(each.access.guard) is not FALSE
+        ]
+
+    def has_unknown_limit(self, guard: Condition) -> bool:
+        """Whether a test such as `threadIdx.x < count` keeps out an unknown number of threads."""
+        return any(self._is_limit(node.test) for node in guard.nodes())
+
+    def _is_limit(self, test: Expression) -> bool:
+        sources = self.machine.sources(test)
+        return bool(
+            sources & src.ANY_THREAD
+            and sources & src.NOT_KNOWN
+            and not any(self._is_global(side) for side in test.operands)
+        )
+
+    def _is_global(self, side: Expression) -> bool:
+        sources = self.machine.sources(side)
+        return bool(sources & (src.ANY_BLOCK | src.GATHERED))
+
+    def offsets_of(self, part: _Part, shape: Shape) -> Offsets:
+        sources = part.sources
+        extents: object = shape
+        if not sources & src.RANK:
+            extents = tuple(
+                [
+                    e
+                    for e, a, b in zip(shape, src.THREAD, src.SIZE, strict=True)
+                    if sources & (a | b)
+                ]
+            )
+        elif not sources & (src.ANY_SIZE | src.ANY_THREAD - src.RANK):
+            extents = prod(shape)
+        key = frozenset(part.terms.items()), *part.conditions, *part.loops, extents
+        if key not in self._offsets:
+            place = extents, sources & (src.ANY_THREAD | src.ANY_SIZE)
+            if place not in self._evaluators:
+                self._evaluators[place] = Evaluator(self.machine, shape, sources)
+            evaluator, found = self._evaluators[place], set[int]()
+            for running in evaluator.rounds(part.loops, sources):
+                for condition in part.conditions:
+                    running = each(and_, running, evaluator.truth(condition))
+                values = evaluator.total(part.terms)
+                if isinstance(running, list):
+                    found.update(compress(spread(values), running))
+                elif running:
+                    found.update([values] if isinstance(values, int) else values)
+            self._offsets[key] = Offsets.of(found)
+        return self._offsets[key]

@@ -1,0 +1,527 @@
+"""What each NVIDIA instruction computes, as far as indices and predicates go.
+
+Like the rest of the encoding, the fields were read off nvdisasm's listings. An instruction that
+has no method here gives an inexact value of what `traits.nvidia` says that it reads.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from launchcfg.traits import nvidia
+from launchcfg.traits.blocks import sources as src
+from launchcfg.traits.blocks.expressions import Expression
+from launchcfg.traits.blocks.machine import NOWHERE, Machine, Step, Tree
+from launchcfg.traits.nvidia import PREDICATE, UNIFORM, UNIFORM_PREDICATE
+from launchcfg.traits.program import Instruction, Op, Program
+
+Writes = list[tuple[int, Tree]]
+
+WAVE = 32
+_RESERVED_SHARED_BYTES = 1024  # From sm_90 on, a block's own shared memory starts after these.
+_TRUE_PREDICATE = 7
+_SWAPPED_FORMS = (2, 3, 7)  # Operand c, not b, is the immediate, constant or uniform register.
+_RETURN_REGISTERS = (4, 5)
+_LANE, _SHARED_WINDOW, _CLUSTER_RANK, _ZERO_SPECIAL = 0x00, 0x2F, 0x88, 0xFF
+_SHUFFLE_INDEXED = 0
+_RECIPROCAL_SCALE = 0x0FFFFFFE  # Added to a float's bits, it multiplies by just under 2^32.
+
+
+class NvidiaSemantics:
+    def __init__(self, machine: Machine, program: Program) -> None:
+        self._machine, self._program, self._code = machine, program, program.code
+        architecture = program.architecture
+        algebra = self._algebra = machine.algebra
+        self._number = algebra.number
+        blackwell = self._is_blackwell = architecture >= 100
+        self._zero_uniform = 255 if blackwell else 63
+        self._shared_start = _RESERVED_SHARED_BYTES if architecture >= 90 else 0
+        sizes = (*algebra.size, *algebra.grid)
+        self._constants = dict(zip(nvidia.size_offsets(architecture), sizes, strict=True))
+        # The memory descriptor sits in the field that otherwise adds a register to the address.
+        descriptor = 0x358 if blackwell else 0x208 if architecture == 90 else 0x118
+        self._constants[descriptor] = algebra.zero
+        if architecture < 90:  # The two words that make a shared address generic.
+            self._constants |= {0x18: algebra.zero, 0x1C: machine.shared_window}
+        self._specials = {
+            _SHARED_WINDOW: machine.shared_window,
+            _LANE: algebra.bit_and(algebra.rank, algebra.number(WAVE - 1)),
+            **dict(enumerate(algebra.thread, 0x21)),
+            **dict(enumerate(algebra.block, 0x25)),
+            _CLUSTER_RANK: algebra.zero,  # It only picks this block's own shared memory.
+            _ZERO_SPECIAL: algebra.zero,
+        }
+        self._callees: dict[int, Writes] = {}
+        self._bits = self._file = self._flags = self._result = 0
+
+    def step(self, instruction: Instruction) -> Step:
+        at = instruction.address
+        bits = self._bits = int.from_bytes(self._code[at : at + 16], "little")
+        code = bits & 0x1FF
+        is_uniform = code in _UNIFORM_ONLY or (code & 0x180 == 0x080 and code != 0x0CA)
+        self._file, self._flags = (UNIFORM, UNIFORM_PREDICATE) if is_uniform else (0, PREDICATE)
+        self._result = self._file + (bits >> 16 & 255)
+        guard = None if bits >> 12 & 15 == _TRUE_PREDICATE else self._predicate(12)
+        if instruction.op >= Op.BRANCH:
+            return self._jump(instruction, guard)
+        method = _METHODS.get(code) or (_METHODS.get(code & 0x7F) if code < 0x100 else None)
+        writes = method(self) if method else None
+        if writes is None:
+            reads: list[Tree] = [each for each in instruction.reads if type(each) is int]
+            if bits >> 9 & 7 in (3, 5) and instruction.reads:
+                reads.append(self._wide())
+            result: Tree = (self._algebra.inexact, *reads)
+            if instruction.op is Op.GLOBAL_LOAD:  # A texture.
+                result = (self._machine.loaded, result)
+            writes = [(number, result) for number in instruction.writes]
+        return Step(writes, guard)
+
+    def _jump(self, instruction: Instruction, guard: Tree | None) -> Step:
+        algebra, bits = self._algebra, self._bits
+        if instruction.op is Op.CALL and instruction.target is None:
+            unknown = [(number, (algebra.inexact,)) for number in _RETURN_REGISTERS]
+            return Step([(NOWHERE, (self._machine.fail,)), *unknown], guard)
+        if instruction.op is Op.CALL:
+            return Step(self._callee(instruction.target or 0), guard)
+        taken = (algebra.bit_and, guard or algebra.ones, self._predicate(87))
+        if instruction.op is Op.BRANCH and bits >> 9 & 7 == 2:
+            taken = (algebra.bit_and, taken, self._predicate(24, UNIFORM_PREDICATE))
+        return Step([], taken)
+
+    def _callee(self, start: int) -> Writes:
+        """All that a function writes becomes an inexact value of all that it reads."""
+        if start not in self._callees:
+            code = self._program.instructions
+            others = (each.target for each in code if each.op is Op.CALL and each.target)
+            end = min((each for each in others if each > start), default=len(self._code))
+            read, written, restored = set[int](), set[int](), {1}  # R1 is the stack pointer.
+            for each in code[start // 16 : end // 16]:
+                read.update(r for r in each.reads if type(r) is int and r not in written)
+                (restored if each.op is Op.LOCAL_ACCESS else written).update(each.writes)
+            result = (self._algebra.inexact, *sorted(read))
+            self._callees[start] = [(number, result) for number in sorted(written - restored)]
+        return self._callees[start]
+
+    def _register(self, at: int, file: int | None = None) -> Tree:
+        file = self._file if file is None else file
+        zero = self._zero_uniform if file else 255
+        number = self._bits >> at & zero
+        return self._algebra.zero if number == zero else file + number
+
+    def _predicate(self, at: int, file: int | None = None) -> Tree:
+        """Three bits of number, and one that negates it."""
+        algebra, field = self._algebra, self._bits >> at
+        if field & 7 == _TRUE_PREDICATE:
+            return algebra.zero if field & 8 else algebra.ones
+        tree = (algebra.as_mask, (file or self._flags) + (field & 7))
+        return (algebra.bit_not, tree) if field & 8 else tree
+
+    def _flag(self, at: int, tree: Tree) -> Writes:
+        number = self._bits >> at & 7
+        return [] if number == _TRUE_PREDICATE else [(self._flags + number, tree)]
+
+    def _constant(self, offset: int) -> Expression:
+        bank = self._bits >> 54 & 31
+        known = None if bank else self._constants.get(offset)
+        return known or self._algebra.atom("argument", (bank, offset), src.ARGUMENT)
+
+    def _wide(self) -> Tree:
+        """The operand in bits 32-63."""
+        form = self._bits >> 9 & 7
+        if form in (2, 4):
+            return self._number(self._bits >> 32 & 0xFFFFFFFF)
+        if form in (3, 5):
+            return self._constant(self._bits >> 38 & 0xFFFC)
+        return self._register(32, None if form == 1 else UNIFORM)
+
+    def _operands(self, minus: Callable[..., Expression] | None = None) -> list[Tree]:
+        """a, b and c, with `minus` applied to those whose sign bit is set."""
+        bits = self._bits
+        a, wide, narrow = self._register(24), self._wide(), self._register(64)
+        if minus:
+            a = (minus, a) if bits >> 72 & 1 else a
+            wide = (minus, wide) if bits >> 63 & 1 and bits >> 9 & 7 not in (2, 4) else wide
+            narrow = (minus, narrow) if bits >> 75 & 1 else narrow
+        return [a, narrow, wide] if bits >> 9 & 7 in _SWAPPED_FORMS else [a, wide, narrow]
+
+    def _gives(self, *tree: object) -> Writes:
+        return [(self._result, tree)]
+
+    def _high_word(self) -> Writes:
+        """`.X` adds a carry, which mostly makes the high word of an address."""
+        algebra = self._algebra
+        a, b, c = self._operands(algebra.bit_not)
+        if self._bits & 0x7F == 0x024:
+            a, b = (algebra.multiply, a, b), algebra.zero
+        return self._gives(self._with_carry, self._predicate(87), a, b, c)
+
+    def _with_carry(self, carry: Expression, *terms: Expression) -> Expression:
+        algebra = self._algebra
+        if carry.sources & src.INEXACT:
+            return algebra.inexact(*terms)
+        return algebra.add(algebra.select(carry, algebra.one, algebra.zero), *terms)
+
+    def _carry_out(self) -> Writes:
+        return self._flag(81, (self._algebra.inexact,))
+
+    def _move(self) -> Writes:
+        bits = self._bits
+        if bits >> 9 & 7 == 2:  # A 64-bit immediate.
+            return [(self._result + k, self._number(bits >> 24 + 32 * k)) for k in (0, 1)]
+        return [(self._result, self._wide())]
+
+    def _move_half_floats(self) -> Writes | None:
+        """HFMA2 of -0 * 0 + c is how the compiler loads a constant on an idle pipe."""
+        is_move = self._bits >> 9 & 7 == 2 and self._bits >> 24 & self._bits >> 64 & 255 == 255
+        return [(self._result, self._wide())] if is_move else None
+
+    def _add_three(self) -> Writes:
+        if self._bits >> 74 & 1:
+            return self._high_word()
+        return self._gives(self._algebra.add, *self._operands(self._algebra.negate)) + (
+            self._carry_out()
+        )
+
+    def _add_two(self) -> Writes | None:
+        if self._bits & 0x7F == 0x035 and not self._is_blackwell:  # It was HFMA2.MMA before.
+            return self._move_half_floats()
+        if self._bits >> 74 & 1 or (self._bits & 0x7F == 0x036 and self._bits >> 73 & 1):
+            return None  # With a carry, or on two 16-bit halves.
+        a, b, c = self._operands(self._algebra.negate)
+        return self._gives(self._algebra.add, a, c if self._bits >> 9 & 7 in _SWAPPED_FORMS else b)
+
+    def _multiply_add(self) -> Writes:
+        algebra, code = self._algebra, self._bits & 0x7F
+        if self._bits >> 74 & 1 and code == 0x024:
+            return self._high_word()
+        a, b, c = self._operands(algebra.negate)
+        low: Tree = (algebra.add, (algebra.multiply, a, b), c)
+        if code == 0x024:
+            return [(self._result, low)]
+        high: Tree = (algebra.high_signed if self._bits >> 73 & 1 else algebra.high, a, b)
+        if type(c) is int:
+            high = (algebra.add, high, c + 1)
+        if code == 0x027:
+            return [(self._result, high), *self._carry_out()]
+        if c is not algebra.zero:  # It adds a pointer.
+            high = (algebra.inexact, a, c + 1) if type(c) is int else (algebra.inexact, a)
+        return [(self._result, low), (self._result + 1, high), *self._carry_out()]
+
+    def _shift_add(self) -> Writes:
+        algebra, bits = self._algebra, self._bits
+        a, b, _ = self._operands(algebra.negate)
+        shift, high = bits >> 75 & 31, self._register(64)
+        if bits >> 9 & 7 in _SWAPPED_FORMS:
+            b, high = high, self._wide()
+        if bits >> 74 & 1:
+            return self._gives(algebra.inexact, a, b)
+        shifted: Tree = (algebra.shift_left, a, self._number(shift))
+        if bits >> 80 & 1 and bits >> 73 & 1:
+            shifted = (algebra.shift_right_signed, a, self._number(32 - shift))
+        elif bits >> 80 & 1:
+            shifted = (algebra.shift_right, a, self._number(32 - shift))
+            shifted = (algebra.add, shifted, (algebra.shift_left, high, self._number(shift)))
+        return self._gives(algebra.add, shifted, b) + self._carry_out()
+
+    def _funnel_shift(self) -> Writes:
+        algebra, bits = self._algebra, self._bits
+        low, by, high = self._operands()
+        if bits >> 75 & 1:
+            by = (algebra.bit_and, by, self._number(31))
+        right = algebra.shift_right if bits >> 73 & 1 else algebra.shift_right_signed
+        if not bits >> 80 & 1:
+            if not bits >> 76 & 1:
+                return self._gives(algebra.shift_left, low, by)
+            if not bits >> 74 & 1:
+                return self._gives(algebra.shift_pair_right, low, high, by)
+        elif bits >> 76 & 1:
+            return self._gives(right, high, by)
+        elif low is algebra.zero:
+            return self._gives(algebra.shift_left, high, by)
+        return self._gives(algebra.inexact, low, by, high)
+
+    def _logic(self) -> Writes:
+        algebra = self._algebra
+        result = (algebra.by_table, self._number(self._bits >> 72 & 255), *self._operands())
+        join = algebra.bit_and if self._bits >> 80 & 1 else algebra.bit_or
+        is_set = (join, (algebra.as_mask, result), self._predicate(87))
+        return [(self._result, result), *self._flag(81, is_set)]
+
+    def _predicate_logic(self) -> Writes:
+        bits = self._bits
+        third = self._predicate(68, UNIFORM_PREDICATE if bits >> 67 & 1 else None)
+        inputs = self._predicate(87), self._predicate(77), third
+        tables = {81: bits >> 64 & 7 | (bits >> 72 & 31) << 3, 84: bits >> 16 & 255}
+        return [
+            write
+            for at, table in tables.items()
+            for write in self._flag(at, (self._algebra.by_table, self._number(table), *inputs))
+        ]
+
+    def _compare(self) -> Writes:
+        algebra, bits = self._algebra, self._bits
+        a, b, relation = self._register(24), self._wide(), bits >> 76 & 7
+        less = algebra.less_signed if bits >> 73 & 1 else algebra.less
+        test: Tree
+        if bits & 0x7F != 0x00C:  # On floats.
+            test = (algebra.as_mask, (algebra.inexact, a, b))
+        elif bits >> 72 & 1:  # `.EX` finishes a 64-bit comparison, which its low words decide.
+            test = self._predicate(68)
+        else:
+            # The three bits stand for less, equal and greater.
+            tests: dict[int, Tree] = {0: algebra.zero, 1: (less, a, b), 4: (less, b, a)}
+            tests[2] = (algebra.equal, a, b)
+            test = tests.get(relation) or (algebra.bit_not, tests[7 - relation])
+        join = (algebra.bit_and, algebra.bit_or, algebra.bit_xor, algebra.bit_and)[bits >> 74 & 3]
+        earlier = self._predicate(87)
+        opposite = self._flag(84, (join, (algebra.bit_not, test), earlier))
+        return self._flag(81, (join, test, earlier)) + opposite
+
+    def _select(self) -> Writes:
+        algebra = self._algebra
+        return self._gives(algebra.select, self._predicate(87), self._register(24), self._wide())
+
+    def _extreme(self) -> Writes | None:
+        algebra, bits, code = self._algebra, self._bits, self._bits & 0x7F
+        is_signed = bits >> (73 if code == 0x017 else 72) & 1
+        if bits >> 87 & 7 != _TRUE_PREDICATE or (code != 0x017 and bits >> 73 & 1):
+            return None
+        least = algebra.minimum_signed if is_signed else algebra.minimum
+        most = algebra.maximum_signed if is_signed else algebra.maximum
+        pick = most if bits >> 90 & 1 else least
+        a, b, c = self._register(24), *self._operands(algebra.negate)[1:]
+        result: Tree
+        if code == 0x046:
+            result = (pick, (algebra.add, a, b), c)
+        elif code == 0x00F:
+            result = (pick, (pick, a, b), c)
+        else:
+            result = (pick, a, self._wide())
+        if code != 0x017 and bits >> 76 & 1:
+            result = (algebra.maximum_signed, result, algebra.zero)
+        return [(self._result, result)]
+
+    def _absolute(self) -> Writes:
+        return self._gives(self._algebra.absolute, self._wide())
+
+    def _to_float(self) -> Writes:
+        return self._gives(self._algebra.inexact, self._wide())
+
+    def _to_integer(self) -> Writes:
+        return self._gives(self._reciprocal, self._wide())
+
+    def _reciprocal(self, a: Expression) -> Expression:
+        """`warpSize` is no constant until ptxas, which still divides by it through floats.
+
+        With the exact 2^32 / 32 for their estimate, the corrections that follow fold away.
+        """
+        if len(a.terms) == 2 and a.terms.get(()) == _RECIPROCAL_SCALE:
+            divisor = max(a.terms, key=len)[0]
+            while divisor.op == "inexact" and len(divisor.operands) == 1:
+                divisor = divisor.operands[0]
+            if divisor.constant == WAVE:
+                return self._number((1 << 32) // WAVE)
+        return self._algebra.inexact(a)
+
+    def _extend(self) -> Writes:
+        algebra = self._algebra
+        field = algebra.signed_field if self._bits >> 73 & 1 else algebra.field
+        return self._gives(field, self._register(24), algebra.zero, self._wide())
+
+    def _bit_mask(self) -> Writes:
+        algebra = self._algebra
+        ones = (algebra.field, algebra.ones, algebra.zero, self._wide())
+        return self._gives(algebra.shift_left, ones, self._register(24))
+
+    def _permute(self) -> Writes | None:
+        """Only the selectors that extend a byte or a half of a, as 16-bit arithmetic needs."""
+        algebra = self._algebra
+        a, selector, c = self._operands()
+        if not isinstance(selector, Expression) or c is not algebra.zero:
+            return None
+        fields = {0x7610: (0, 16), 0x7710: (0, 16), 0x5410: (0, 16), 0x7770: (0, 8)}
+        signed_fields = {0x9910: (0, 16), 0x8880: (0, 8)}
+        for field, known in ((algebra.field, fields), (algebra.signed_field, signed_fields)):
+            if selector.constant in known:
+                return self._gives(field, a, *map(self._number, known[selector.constant]))
+        return None
+
+    def _predicates_to_register(self) -> Writes:
+        algebra, kept = self._algebra, self._bits >> 32 & 0x7F
+        bits = [
+            (algebra.select, self._flags + k, self._number(1 << k), algebra.zero)
+            for k in range(7)
+            if kept >> k & 1
+        ]
+        is_whole = self._register(24) is algebra.zero and not self._bits >> 76 & 3
+        return self._gives(algebra.add if is_whole else algebra.inexact, algebra.zero, *bits)
+
+    def _register_to_predicates(self) -> Writes:
+        result = (self._algebra.inexact, self._register(24))
+        return [(self._flags + k, result) for k in range(7) if self._bits >> 32 + k & 1]
+
+    def _special(self) -> Writes:
+        found = self._specials.get(self._bits >> 72 & 255) or self._algebra.inexact()
+        is_pair = self._bits & 0x7F == 0x005 and self._bits >> 80 & 1
+        return [(self._result + k, found) for k in range(2 if is_pair else 1)]
+
+    def _to_uniform(self) -> Writes:
+        return [(UNIFORM + (self._bits >> 16 & 255), self._register(24, 0))]
+
+    def _load_constant(self) -> Writes:
+        bits, code = self._bits, self._bits & 0x1FF
+        offset = bits >> 37 & 0x1FFFF if code == 0x1AC else bits >> 38 & 0xFFFF
+        index = self._algebra.zero if code == 0x0B9 else self._register(24)
+        words = range(max(1, self._size() // 4))
+        if index is not self._algebra.zero:
+            return [(self._result + k, (self._machine.loaded, index)) for k in words]
+        return [(self._result + k, self._constant(offset + 4 * k)) for k in words]
+
+    def _size(self) -> int:
+        return nvidia.ACCESS_BYTES[self._bits >> 73 & 7]
+
+    def _address(self, uniform_at: int, is_shared: bool) -> Tree:
+        algebra, bits = self._algebra, self._bits
+        base, offset = self._register(24), (bits >> 40 & 0x7FFFFF) - (bits >> 40 & 0x800000)
+        if is_shared:
+            offset -= self._shared_start
+            if scale := bits >> 78 & 3:
+                base = (algebra.shift_left, base, self._number(scale + 1))
+        uniform = self._register(uniform_at, UNIFORM) if bits >> 91 & 1 else algebra.zero
+        return algebra.add, base, self._number(offset), uniform
+
+    def _generic(self, kind: str, uniform_at: int, *operands: Tree) -> Tree:
+        low = self._register(24)
+        high = low + 1 if isinstance(low, int) else low
+        return partial(self._through, kind), high, self._address(uniform_at, False), *operands
+
+    def _through(
+        self, kind: str, high: Expression, low: Expression, *rest: Expression
+    ) -> Expression:
+        if high.sources & src.SHARED_WINDOW:
+            low = self._algebra.add(low, self._number(-self._shared_start))
+        return self._machine.generic(kind, high, low, *rest)
+
+    def _load(self) -> Writes:
+        machine, code = self._machine, self._bits & 0x1FF
+        address, size = self._address(32, code == 0x184), self._size()
+        if code == 0x183:  # From the thread's own stack.
+            first: Tree = (machine.loaded, self._algebra.rank)
+        else:
+            load = machine.load_shared if code == 0x184 else machine.load
+            first = (load, address, self._number(size))
+            if code == 0x180:
+                first = self._generic("load", 32, self._number(size))
+        rest = (machine.loaded_shared if code == 0x184 else machine.loaded, self._algebra.rank)
+        return [(self._result + k, rest if k else first) for k in range(max(1, size // 4))]
+
+    def _store(self) -> Writes:
+        is_shared = self._bits & 0x1FF == 0x188
+        store = self._machine.store_shared if is_shared else self._machine.store
+        size = self._number(self._size())
+        if self._bits & 0x1FF == 0x185:
+            return [(NOWHERE, self._generic("store", 64, size, self._register(32)))]
+        return [(NOWHERE, (store, self._address(64, is_shared), size, self._register(32)))]
+
+    def _atomic(self) -> Writes:
+        machine, bits, code = self._machine, self._bits, self._bits & 0x1FF
+        is_shared = code in (0x18C, 0x18D)
+        is_add = code in (0x18A, 0x1A8) and bits >> 87 & 15 in (0, 3)  # ADD and INC.
+        act = machine.atomic_add if is_add else machine.atomic
+        address = self._address(64, is_shared)
+        tree = (
+            machine.atomic_shared if is_shared else act,
+            address,
+            self._number(4),
+            self._register(32),
+        )
+        if code in (0x18E, 0x1A6):
+            return [(NOWHERE, tree)]
+        if code == 0x18D and bits >> 9 & 7 == 2:  # A swap that reports in a predicate.
+            return self._flag(81, tree)
+        return [(self._result, tree)]
+
+    def _copy_to_shared(self) -> Writes:
+        algebra, bits, size = self._algebra, self._bits, self._number(self._size())
+        source = (
+            algebra.add,
+            self._register(24),
+            self._number((bits >> 32 & 0x7FF) - (bits >> 32 & 0x800)),
+        )
+        offset = (bits >> 44 & 0x7FFFF) - (bits >> 44 & 0x80000) - self._shared_start
+        uniform = self._register(64, UNIFORM) if bits >> 91 & 1 else algebra.zero
+        target = algebra.add, self._register(16), self._number(offset), uniform
+        return [
+            (NOWHERE, (self._machine.store_shared, target, size, (self._machine.loaded, source)))
+        ]
+
+    def _shuffle(self) -> Writes:
+        algebra, bits = self._algebra, self._bits
+        lane = self._number(bits >> 53 & 31) if bits >> 11 & 1 else self._register(32)
+        if bits >> 58 & 3 == _SHUFFLE_INDEXED:
+            lane = algebra.zero
+        result = self._gives(self._machine.shuffle, self._register(24), lane)
+        return result + self._flag(81, (algebra.inexact,))
+
+    def _reduce_over_wave(self) -> Writes:
+        tree = self._register(24)
+        for bit in range(WAVE.bit_length() - 1):
+            tree = (self._machine.shuffle, tree, self._number(1 << bit))
+        return [(UNIFORM + (self._bits >> 16 & 255), tree)]
+
+    def _vote(self) -> Writes:
+        result = (self._algebra.inexact, self._predicate(87, PREDICATE))
+        return [(self._result, result), *self._flag(81, result)]
+
+    def _barrier(self) -> Writes:
+        return [(NOWHERE, (self._machine.barrier,))]
+
+    def _unknown_result(self) -> Writes:
+        result = (self._machine.loaded, self._algebra.rank)
+        return [(self._result, result), *self._flag(81, result)]
+
+    def _compare_halves(self) -> Writes:
+        return self._flag(81, (self._algebra.inexact, self._register(24), self._wide()))
+
+
+_S = NvidiaSemantics
+# By opcode. That of an operation on uniform registers is mostly the same with bit 7 set.
+_METHODS: dict[int, Callable[[NvidiaSemantics], Writes | None]] = {
+    code: method
+    for method, codes in (
+        (_S._move, (0x002,)),  # MOV
+        (_S._predicates_to_register, (0x003,)),  # P2R
+        (_S._register_to_predicates, (0x004,)),  # R2P
+        (_S._special, (0x005, 0x119, 0x1C3)),  # CS2R, S2R, S2UR
+        (_S._vote, (0x006,)),  # VOTE
+        (_S._select, (0x007,)),  # SEL
+        (_S._compare, (0x00B, 0x00C, 0x02A)),  # FSETP, ISETP, DSETP
+        (_S._extreme, (0x00F, 0x017, 0x046, 0x048, 0x04A)),  # VIMNMX3, IMNMX, VIADDMNMX, VIMNMX
+        (_S._add_three, (0x010, 0x097)),  # IADD3, UIADD3.64
+        (_S._shift_add, (0x011,)),  # LEA
+        (_S._logic, (0x012,)),  # LOP3
+        (_S._absolute, (0x013, 0x04D)),  # IABS
+        (_S._permute, (0x016,)),  # PRMT
+        (_S._funnel_shift, (0x019,)),  # SHF
+        (_S._extend, (0x01A,)),  # SGXT
+        (_S._bit_mask, (0x01B,)),  # BMSK
+        (_S._predicate_logic, (0x01C,)),  # PLOP3
+        (_S._multiply_add, (0x024, 0x025, 0x027)),  # IMAD, IMAD.WIDE, IMAD.HI
+        (_S._move_half_floats, (0x031,)),  # HFMA2
+        (_S._compare_halves, (0x034,)),  # HSETP2
+        (_S._add_two, (0x035, 0x036)),  # IADD, VIADD
+        (_S._load_constant, (0x0B9, 0x182, 0x1AC)),  # ULDC, LDC, LDCU
+        (_S._to_uniform, (0x0CA, 0x1C2)),  # R2UR
+        (_S._to_integer, (0x105, 0x05B)),  # F2I
+        (_S._to_float, (0x106, 0x05A)),  # I2F
+        (_S._barrier, (0x11D,)),  # BAR
+        (_S._unknown_result, (0x11C, 0x1A1)),  # B2R, MATCH
+        (_S._load, (0x180, 0x181, 0x183, 0x184)),  # LD, LDG, LDL, LDS
+        (_S._store, (0x185, 0x186, 0x188)),  # ST, STG, STS
+        (_S._shuffle, (0x189,)),  # SHFL
+        (_S._atomic, (0x18A, 0x18B, 0x18C, 0x18D, 0x18E, 0x1A2, 0x1A3, 0x1A6, 0x1A8, 0x1A9)),
+        (_S._copy_to_shared, (0x1AE,)),  # LDGSTS
+        (_S._reduce_over_wave, (0x1C4,)),  # REDUX
+    )
+    for code in codes
+}
+_UNIFORM_ONLY = frozenset({*nvidia.LATER_UNIFORM, 0x1AC, 0x1C3})

@@ -1,0 +1,55 @@
+"""Kernels that take the block, or its x axis, to be one wave."""
+
+from launchcfg.traits.blocks import sources as src
+from launchcfg.traits.blocks.constraints import Bound
+from launchcfg.traits.blocks.evaluation import Evaluator
+from launchcfg.traits.blocks.indices import Indices
+from launchcfg.traits.blocks.machine import Machine
+
+_LEAST_LANES = 4
+
+
+def one_wave_bound(machine: Machine, indices: Indices, wave: int, is_scaled: bool) -> Bound | None:
+    """Where a sum by shuffles is used as if it were over all the threads along x."""
+    lanes = _reduced_lanes(machine, wave)
+    results = [
+        access for access in machine.memory if machine.sources(access.value_sources) & src.SHUFFLED
+    ]
+    if lanes is None or not results:
+        return None
+    used = 0
+    for access in (*machine.memory, *machine.shared):
+        used |= machine.sources(access.address.sources | access.guard.sources)
+    may_cross_waves = any(
+        machine.sources(each.value_sources) & src.SHUFFLED for each in machine.shared
+    ) or any(machine.sources(each.value_sources) & src.FROM_SHARED for each in machine.shuffles)
+    # With a row of the block for each result, what goes through shared memory is not along x.
+    if may_cross_waves and not any(
+        machine.sources(access.address) & src.THREAD[1] for access in (*results, *machine.shared)
+    ):
+        return None
+    sums = f"it sums over {lanes} lanes"
+    for axis in (0, src.TOTAL):
+        limits = {indices.thread_limit(access.guard, axis) for access in results}
+        if limits == {1} and not (may_cross_waves and used & (src.WITHIN_WAVE | src.RANK)):
+            return Bound(axis, lanes, lanes, f"{sums}, and only thread 0 stores the result")
+    if used & src.THREAD[0] and not (is_scaled or used & (src.WITHIN_WAVE | src.RANK)):
+        return Bound(0, lanes, lanes, f"{sums}, and never tells one wave from another")
+    return None
+
+
+def _reduced_lanes(machine: Machine, wave: int) -> int | None:
+    """How many lanes the shuffles gather from, if they form a tree."""
+    evaluator = Evaluator(machine, (wave, 1, 1), 0)
+    distances = set()
+    for shuffle in machine.shuffles:
+        sources = machine.sources(shuffle.lane)
+        if sources & src.ANY_CARRIED and not sources & src.LOADED:
+            return None if sources & (src.ARGUMENT | src.ANY_SIZE) else wave
+        if not sources & (src.NOT_KNOWN | src.ANY_SIZE):
+            lane = evaluator.value(shuffle.lane)
+            distances.add(lane if isinstance(lane, int) else lane[0])
+    lanes = 1
+    while lanes in distances and lanes < wave:
+        lanes *= 2
+    return lanes if lanes >= _LEAST_LANES else None
