@@ -263,6 +263,9 @@ def _offer(name: str, known: list[str]) -> str:
     wanted = list(names.spellings(name[:_LONGEST_NAME]))[-1]
     by_spelling = {names.squeeze(each): each for each in reversed(known)}
     holding = [each for each in reversed(by_spelling) if len(wanted) > 2 and wanted in each]
-    near = dict.fromkeys(holding[:4] + difflib.get_close_matches(wanted, by_spelling, n=4))
+    # In a model number, the leading digits count for more than the last.
+    alike = difflib.get_close_matches(wanted, by_spelling, n=20)
+    alike.sort(key=lambda each: -len(os.path.commonprefix([wanted, each])))  # noqa: RUF071
+    near = dict.fromkeys(holding[:4] + alike[:4])
     offered = [by_spelling[each] for each in near][:5]
     return f" (nearest: {', '.join(offered)})" if offered else ""
