@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from launchcfg.binaries.names import demangle
 from launchcfg.binaries.text import text_bytes
 from launchcfg.compilers import amd, intel, nvidia
 from launchcfg.compilers.job import Compiler, CompilerFailedError, label_of, laid_out
@@ -14,6 +15,7 @@ from launchcfg.model.notes import Doubt, Note
 
 TIMEOUT_SECONDS = 300.0
 _MAX_LOG_LINES = 100
+_MAX_NAMED_FUNCTIONS = 3
 _MAX_LOG_LINE_LENGTH = 500
 _TEMPLATE_ID = re.compile(r"[\w:]+ *<[\w:<>,*& -]*>", re.ASCII)
 
@@ -31,6 +33,9 @@ _VENDOR_NAMES: dict[Vendor, str] = {"amd": "AMD", "intel": "Intel", "nvidia": "N
 class _Route:
     compilers: Callable[[], Iterable[Compiler]]
     remedy: str
+    """What to do if no compiler is installed."""
+    built_ins_remedy: str = ""
+    """What to do if clang is installed, and our substitutes lack a built-in function."""
 
 
 _OCLOC = _Route(
@@ -53,17 +58,22 @@ _ROUTES: dict[tuple[Vendor, Language], _Route] = {
         nvidia.opencl_compilers,
         "name the attached GPU's OpenCL device (`launchcfg devices`), or run `apt install clang` "
         "and `pip install nvidia-nvjitlink` (nvidia-nvjitlink-cu12 for GPUs before sm_75)",
+        "only NVIDIA's OpenCL driver can compile it: run this where the GPU is, and name its "
+        "OpenCL device from `launchcfg devices`",
     ),
     ("amd", "hip"): _Route(
         amd.hip_compilers,
         "install ROCm's hipcc or hiprtc (`apt install hipcc`, or conda-forge's hip-runtime-amd) "
         "and set ROCM_PATH if it is not in /opt/rocm; a recent clang with lld is enough for "
         "kernels that use only the common built-in functions",
+        "install ROCm's hipcc or hiprtc, and set ROCM_PATH if it is not in /opt/rocm",
     ),
     ("amd", "opencl"): _Route(
         amd.opencl_compilers,
         "install a recent clang with lld and ROCm's device libraries (`apt install clang lld "
         "rocm-device-libs`), and set ROCM_PATH if they are elsewhere",
+        "install ROCm's device libraries (`apt install rocm-device-libs`), and set ROCM_PATH if "
+        "they are elsewhere",
     ),
     ("intel", "opencl"): _OCLOC,
     ("intel", "spirv"): _OCLOC,
@@ -193,7 +203,12 @@ def _diagnosis(
             f"{compiler.name} cannot compile {label_of(source)} for {target}:\n{_shortened(log)}"
         )
         if compiler.note:
-            message += f"\nIf it uses more than the common built-in functions, {route.remedy}."
+            symbols = list(dict.fromkeys(re.findall(r"\b_Z\w+", log)))[:_MAX_NAMED_FUNCTIONS]
+            such_as = f", such as {', '.join(map(demangle, symbols))}" if symbols else ""
+            message += (
+                f"\nclang alone has only the common built-in functions. If the source calls others"
+                f"{such_as}, {route.built_ins_remedy}."
+            )
         return InputError(message)
     reasons = "".join(f"\n  {name}: {reason}" for name, reason in unusable.items())
     return DeviceUnavailableError(

@@ -209,6 +209,14 @@ def test_a_function_with_no_substitute_is_an_error_and_not_a_guess(language, mon
         compile_source(text(language, content), find_device("MI210"))
 
 
+def test_a_missing_built_in_is_named_and_nothing_installed_is_asked_for():
+    need_program("clang-22")
+    content = example("vcopy", "opencl").replace("in[i]", "half_rsqrt(in[i])")
+    with pytest.raises(InputError, match=r"such as half_rsqrt\(float\), only NVIDIA's") as raised:
+        compile_source(text("opencl", content), find_device("a100"))
+    assert "install" not in str(raised.value)
+
+
 def test_a_compiler_that_is_too_old_is_not_the_sources_fault():
     need_program("ptxas")
     ptx = text("ptx", ".version 99.0\n.target sm_80\n.address_size 64\n.entry k() { ret; }")
