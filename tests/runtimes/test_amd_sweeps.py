@@ -62,6 +62,21 @@ def test_source_is_compiled_by_hiprtc_and_its_result_checked(tmp_path):
     check_launches(machine, result, "gfx942:sramecc+:xnack-", 2000)
 
 
+def test_a_variable_is_set_and_shared_memory_is_dirtied(tmp_path):
+    source = tmp_path / "vcopy.hip"
+    source.write_text("""#include <hip/hip_runtime.h>
+        __constant__ float bias;
+        extern "C" __global__ void vcopy(const float* in, float* out, int n) {
+            __shared__ volatile float staged[1024];
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i < n) staged[threadIdx.x] = in[i], out[i] = staged[threadIdx.x] + bias;
+        }""")
+    # Over the stand-in, it writes the variable and the number of dirtied bytes.
+    words = "-t 64,128 --arg f32[n] --arg f32[n] --arg n --symbol bias=0.5 --expect 1=65536.5"
+    result = swept(real_hip(tmp_path, MI300X), source, "-n", 2000, "--tolerance=0", *words.split())
+    assert (result["compared_with"], result["warnings"]) == ("expected", [])
+
+
 def test_a_runtime_that_cannot_hold_a_stream_is_timed_plainly(tmp_path):
     result = swept(stand_in_hip(tmp_path, MI210, basic=True), VCOPY, "-n", 5000)
     check_times(result, overhead_us=7)

@@ -172,7 +172,10 @@ hsa_status_t hsa_amd_memory_copy_engine_status(hsa_agent_t to, hsa_agent_t from,
     ANSWER(uint32_t, 1);
 }
 
-// Modules. HIP reads a code object itself. A kernel's address is that of its name.
+// Modules. HIP reads a code object itself. A kernel's address is that of its name, and every
+// variable is this one float.
+
+float variable;
 
 hsa_status_t hsa_executable_create_alt(hsa_profile_t profile,
                                        hsa_default_float_rounding_mode_t rounding,
@@ -193,5 +196,11 @@ hsa_status_t hsa_executable_symbol_get_info(hsa_executable_symbol_t symbol,
 {
     if (key == HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT)
         ANSWER(uint64_t, symbol.handle);
+    if (key == HSA_EXECUTABLE_SYMBOL_INFO_TYPE)
+        ANSWER(hsa_symbol_kind_t, HSA_SYMBOL_KIND_VARIABLE);
+    if (key == HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS)
+        ANSWER(float*, &variable);
+    if (key == HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_SIZE)
+        ANSWER(uint32_t, sizeof variable);
     ANSWER(bool, false);
 }

@@ -14,7 +14,10 @@ enum { POLL_US = 50 };
 
 const Gpu* gpu_of(hsa_agent_t agent);
 
+extern float variable;
+
 static _Atomic uint64_t clock_ns = 1;
+static unsigned dirtied_bytes;
 
 static void start_thread(void* (*body)(void*), void* argument)
 {
@@ -154,7 +157,11 @@ static void act_out(const Gpu* gpu, const hsa_kernel_dispatch_packet_t* packet)
         unsigned threads = packet->workgroup_size_x, all = packet->grid_size_x;
         record_launch(gpu, threads, all / threads, packet->group_segment_size, it);
         memmove(it->out, it->in, sizeof(float) * (all < it->n ? all : it->n));
+        if (variable)
+            it->out[0] = variable, it->out[1] = dirtied_bytes;
         clock_ns += 1000 * vcopy_us(threads);
+    } else if (strcmp(name, "dirty_shared.kd") == 0) {
+        dirtied_bytes = packet->group_segment_size;
     } else if (strcmp(name, "__amd_rocclr_copyBuffer.kd") == 0) {
         const struct { char *source, *target; size_t size; }* it = packet->kernarg_address;
         memmove(it->target, it->source, it->size);
