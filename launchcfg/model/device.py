@@ -55,8 +55,10 @@ class Device:
     """Private: what the driver calls the architecture of a GPU that the tables lack."""
     cuda_major: int | None = field(default=None, repr=False, compare=False)
     """Private: the latest major release of CUDA whose binaries its driver loads."""
+    uses_mps: bool = field(default=False, repr=False, compare=False)
+    """Private: it is reached through NVIDIA's Multi-Process Service, with other programs."""
 
-    _PRIVATE_FIELDS = ("architecture", "unlisted_target", "cuda_major")
+    _PRIVATE_FIELDS = ("architecture", "unlisted_target", "cuda_major", "uses_mps")
 
     @property
     def runtime(self) -> str | None:

@@ -26,6 +26,7 @@ _WARP_SIZE = 10
 _MULTIPROCESSOR_COUNT = 16
 _MAJOR, _MINOR = 75, 76
 _MAX_SHARED_MEMORY_OPTIN = 97
+_MPS_ENABLED, _MPS_ENABLED_SINCE = 133, 12030
 
 
 def list_devices() -> list[Device]:
@@ -83,6 +84,7 @@ def device_from_figures(
         address=f"cuda:{ordinal}",
         memory_bytes=memory_bytes,
         cuda_major=version // 1000 or None,
+        uses_mps=version >= _MPS_ENABLED_SINCE and bool(attribute(_MPS_ENABLED)),
     )
 
 

@@ -7,6 +7,14 @@ from typing import Any
 from launchcfg.model.errors import DeviceUnavailableError
 from launchcfg.runtimes.protocol import DriverError
 
+# By CUcomputemode.
+_COMPUTE_MODES = {
+    2: ". Its compute mode is prohibited, which `nvidia-smi -c` changes",
+    3: ". Its compute mode is exclusive-process, so only one process can use it. If that is your "
+    "own program, sweep a kernel that it has loaded with in_process=True, or sweep before it "
+    "starts the GPU",
+}
+
 
 def driver() -> Any:
     """The binding's module. Importing it starts nothing."""
@@ -74,7 +82,10 @@ def context_on(ordinal: int) -> Iterator[None]:
     if not status and int(current) == int(device):
         yield
         return
-    context = checked(cuda.cuDevicePrimaryCtxRetain(device))
+    status, context = cuda.cuDevicePrimaryCtxRetain(device)
+    if status:
+        mode = _COMPUTE_MODES.get(device_attribute(device, "COMPUTE_MODE"), "")
+        raise DriverError(f"cuda:{ordinal} gives no context: {describe(status)}{mode}")
     try:
         with pushed(context):
             yield

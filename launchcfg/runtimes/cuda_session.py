@@ -16,6 +16,8 @@ from typing import Any
 from launchcfg.model.code import Image
 from launchcfg.model.integers import Shape, divide_up
 from launchcfg.model.kernel import Kernel
+from launchcfg.model.notes import Doubt, doubts_of
+from launchcfg.runtimes.cache_sizes import CacheBounds
 from launchcfg.runtimes.cuda_driver import (
     checked,
     context_on,
@@ -58,7 +60,8 @@ class CudaSession(Session):
             self._cleanup = cleanup
             cleanup.enter_context(context_on(index))
             device = checked(cuda.cuDeviceGet(index))
-            self.cache_bytes = device_attribute(device, "L2_CACHE_SIZE")
+            l2_bytes = device_attribute(device, "L2_CACHE_SIZE")
+            self.cache = CacheBounds(l2_bytes, l2_bytes)
             self._units = device_attribute(device, "MULTIPROCESSOR_COUNT")
             self._shared_bytes = device_attribute(device, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN")
             # A stream that waits for the default one would wait for the caller's work too.
@@ -83,6 +86,9 @@ class CudaSession(Session):
 
     def load(self, kernel: Kernel, code: Image) -> Any:
         assert kernel.name is not None
+        for note in kernel.notes:
+            if Doubt.LOADING in doubts_of(note):
+                raise DriverError(f"the driver cannot load {kernel.name}. {note}")
         module = self._module(code.read())
         function = checked(self._cuda.cuModuleGetFunction(module, kernel.name.encode()))
         self._modules[int(function)] = module
@@ -278,7 +284,11 @@ class CudaSession(Session):
         try:
             return self._owned(self._cuda.cuModuleLoadData(code + b"\0"), self._cuda.cuModuleUnload)
         except DriverError as error:
-            raise DriverError(f"the driver cannot load the module: {error}") from None
+            major, minor = divmod(checked(self._cuda.cuDriverGetVersion()) // 10, 100)
+            raise DriverError(
+                f"the driver cannot load the module: {error}. The driver is for CUDA "
+                f"{major}.{minor}, and loads no binary from a later major release"
+            ) from None
 
     def _owned(self, result: tuple[Any, ...], destroy: Callable[[Any], Any]) -> Any:
         handle = checked(result)

@@ -8,6 +8,7 @@ from launchcfg.catalog.architectures import AmdArchitecture
 from launchcfg.catalog.finding import device_for_target
 from launchcfg.model.device import Architecture, Device
 from launchcfg.model.errors import InputError
+from launchcfg.runtimes.cache_sizes import CacheBounds, amd_cache_bounds
 
 PROPERTIES_BYTES = 1472
 """The size of `hipDeviceProp_tR0600`, which ROCm 6.0 froze. These are offsets into it."""
@@ -24,10 +25,6 @@ _L2_CACHE = 616
 _ARCHITECTURE_NAME = 1160
 
 _MAX_GLOBAL_SIZE = 2**32 - 1
-
-# HIP reports no cache beyond L2. From RDNA 2 and MI300 on there may be an Infinity Cache behind it.
-_LARGEST_INFINITY_CACHE_BYTES = 256 << 20
-_WITHOUT_INFINITY_CACHE = ("gfx8", "gfx90", "gfx101")
 
 
 def device_from_properties(properties: bytes, ordinal: int) -> Device:
@@ -69,11 +66,8 @@ def device_from_properties(properties: bytes, ordinal: int) -> Device:
     )
 
 
-def last_level_cache_bytes(properties: bytes) -> int:
-    """At least the size of the largest cache."""
-    if _text(properties, _ARCHITECTURE_NAME).startswith(_WITHOUT_INFINITY_CACHE):
-        return _number(properties, _L2_CACHE)
-    return _LARGEST_INFINITY_CACHE_BYTES
+def cache_bounds(properties: bytes) -> CacheBounds:
+    return amd_cache_bounds(_text(properties, _ARCHITECTURE_NAME), _number(properties, _L2_CACHE))
 
 
 def compute_units(row: AmdArchitecture, reported: int) -> int:

@@ -17,8 +17,9 @@ from launchcfg.compilers.compiling import compile_with_notes
 from launchcfg.model.code import Image, Source
 from launchcfg.model.errors import LaunchcfgError
 from launchcfg.model.kernel import Kernel
-from launchcfg.runtimes.hip_device import device_from_properties, last_level_cache_bytes
+from launchcfg.runtimes.hip_device import cache_bounds, device_from_properties
 from launchcfg.runtimes.hip_driver import checked, device_set_to, driver, optional, properties_of
+from launchcfg.runtimes.launch_timers import HIP_TIMING_EVENT
 from launchcfg.runtimes.packed_arguments import PackedArguments, address_of
 from launchcfg.runtimes.protocol import (
     SHARED_MEMORY_WORD,
@@ -28,9 +29,6 @@ from launchcfg.runtimes.protocol import (
     LaunchRefusedError,
     Session,
 )
-
-# hipEventDisableSystemFence: without it, each event writes back and empties the caches.
-_TIMING_EVENT = 0x2000_0000
 
 # HIP blocks in a launch call once its queue or argument pool is full, which a held stream would
 # never relieve.
@@ -60,7 +58,7 @@ class HipSession(Session):
             self._cleanup = cleanup
             cleanup.enter_context(device_set_to(index))
             properties = properties_of(index)
-            self.cache_bytes = last_level_cache_bytes(properties)
+            self.cache = cache_bounds(properties)
             self._device = device_from_properties(properties, index)
             total_bytes = self._device.memory_bytes
             free_bytes, _ = optional(hip.hipMemGetInfo) or (total_bytes, None)
@@ -216,7 +214,9 @@ class HipSession(Session):
 
     def _event(self) -> Any:
         hip = self._hip
-        event = optional(hip.hipEventCreateWithFlags, _TIMING_EVENT) or checked(hip.hipEventCreate)
+        event = optional(hip.hipEventCreateWithFlags, HIP_TIMING_EVENT) or checked(
+            hip.hipEventCreate
+        )
         self._cleanup.callback(optional, hip.hipEventDestroy, event)
         return event
 

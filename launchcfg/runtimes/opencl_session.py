@@ -15,6 +15,7 @@ from launchcfg.model.code import Image, Source
 from launchcfg.model.kernel import Kernel
 from launchcfg.runtimes.opencl import binding
 from launchcfg.runtimes.opencl_programs import built_program
+from launchcfg.runtimes.opencl_vendors import cache_bounds
 from launchcfg.runtimes.protocol import (
     SHARED_MEMORY_WORD,
     Buffer,
@@ -52,7 +53,7 @@ class OpenclSession(Session):
             self._queue = cl.CommandQueue(self._context, properties=profiling)
         self.free_bytes = native.global_mem_size
         self.max_buffer_bytes = native.max_mem_alloc_size
-        self.cache_bytes = native.global_mem_cache_size
+        self.cache = cache_bounds(native)
 
     def load(self, kernel: Kernel, code: Image) -> Any:
         program = built_program(self._context, self._device, code)

@@ -12,6 +12,7 @@ from launchcfg.catalog.finding import device_for_target, find_device
 from launchcfg.model.device import Device, Vendor
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import divide_up
+from launchcfg.runtimes.cache_sizes import CacheBounds, amd_cache_bounds, nvidia_opencl_cache_bounds
 from launchcfg.runtimes.hip_device import compute_units
 
 _PCI_VENDORS: dict[int, Vendor] = {0x1002: "amd", 0x10DE: "nvidia", 0x8086: "intel"}
@@ -58,6 +59,15 @@ def reported_target(native: Any) -> str | None:
     if "cl_amd_device_attribute_query" in extensions and name.startswith("gfx"):
         return str(name)
     return _intel_target(native) if "cl_intel_device_attribute_query" in extensions else None
+
+
+def cache_bounds(native: Any) -> CacheBounds:
+    target, reported_bytes = reported_target(native) or "", native.global_mem_cache_size
+    if target.startswith("gfx"):
+        return amd_cache_bounds(target, None)
+    if target.startswith("sm_"):
+        return nvidia_opencl_cache_bounds(reported_bytes)
+    return CacheBounds(reported_bytes, reported_bytes)
 
 
 def _intel_target(native: Any) -> str | None:

@@ -15,6 +15,7 @@ from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, InputError
 from launchcfg.model.integers import Shape
 from launchcfg.model.kernel import Kernel
+from launchcfg.runtimes.cache_sizes import CacheBounds
 
 CHUNK_BYTES = 1 << 23
 """Data crosses the host in pieces of this size, so that no buffer is ever held there twice."""
@@ -79,8 +80,8 @@ class Session(ABC):
     """Device memory that was free when the session opened."""
     max_buffer_bytes: int
     """The largest single allocation."""
-    cache_bytes: int
-    """The last-level cache, which a cold sweep must displace. 0 if the driver does not say."""
+    cache: CacheBounds
+    """The size of the last-level cache. Both bounds are 0 if the driver does not say."""
 
     @abstractmethod
     def load(self, kernel: Kernel, code: Image) -> Any:

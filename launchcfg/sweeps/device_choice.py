@@ -94,7 +94,13 @@ class DeviceChoice:
 
     def _why_not(self, device: Device) -> str:
         if self._named is not None and not self._is_named(device):
-            return f"{device.name} is not {self._named.name}"
+            named = self._named
+            if named.target != device.target:
+                return f"{device.name} is not {named.name}"
+            return (
+                f"{device.name} has {device.units} units and {named.name} has {named.units}, so it "
+                f"is a partition or another product: name it as {device.address}"
+            )
         needed = dict.fromkeys(map(_runtime_of, self._forms))
         if device.runtime not in needed:
             return f"the kernel runs through {' or '.join(needed)}, not on {device.address}"

@@ -2,14 +2,20 @@
 
 import importlib
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from launchcfg.frameworks.origin import origin_of
-from launchcfg.model.errors import DeviceUnavailableError, InputError
+from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
 from launchcfg.model.kernel import Kernel
 from launchcfg.sweeps.device_choice import DeviceChoice
 from launchcfg.worker.client import LocalWorker, ProcessWorker, Worker
+
+_MPS = (
+    "this GPU is shared through MPS. A size that crashes, a time-out or Ctrl-C can hang or corrupt "
+    "its other clients, and their work blurs the times: sweep where nothing else uses the GPU"
+)
 
 
 @contextmanager
@@ -41,6 +47,8 @@ def opened_worker(
             finally:
                 # A missing device is the better explanation, since its remedy brings NumPy too.
                 device = choice.choose(*worker.devices())
+            if device.uses_mps:
+                warnings.warn(_MPS, LaunchcfgWarning, stacklevel=4)
             # A compiler and a context each take 100 MB or so, which need not be held at once.
             compiles = not isinstance(kernel, Kernel) and bool(kernel.sources)
             worker.open(device, on_first_use=compiles)

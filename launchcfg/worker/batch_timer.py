@@ -34,7 +34,7 @@ class BatchTimer:
 
     def reset(self, *, cold: bool) -> None:
         """For a new job."""
-        self.flush_bytes = 2 * self._memory.cache_bytes * cold
+        self.flush_bytes = 2 * self._memory.cache.most_bytes * cold
         """What is overwritten before each launch, to empty the cache."""
         self.forget_batches()
 
@@ -67,7 +67,7 @@ class BatchTimer:
 
     def warm(self, buffers: Sequence[GuardedBuffer]) -> None:
         """Queue reading them into the cache, from which restoring has pushed them."""
-        if sum(buffer.capacity_bytes for buffer in buffers) < self._memory.cache_bytes:
+        if sum(buffer.capacity_bytes for buffer in buffers) < self._memory.cache.least_bytes:
             for buffer in buffers:
                 self._session.touch(buffer.data)
 
@@ -99,7 +99,7 @@ class BatchTimer:
     def _most_launches(self, spec: LaunchSpec, fresh: Sequence[GuardedBuffer]) -> int:
         if self.flush_bytes or not all(is_movable(spec, buffer) for buffer in fresh):
             return 1
-        room_bytes = self._memory.cache_bytes // _REPLICA_CACHE_SHARE
+        room_bytes = self._memory.cache.least_bytes // _REPLICA_CACHE_SHARE
         return min(_MAX_BATCH, room_bytes // (sum(buffer.stride_bytes for buffer in fresh) or 1))
 
     def _timed(

@@ -9,6 +9,7 @@ from launchcfg.arguments.values import FileArray
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
+from launchcfg.runtimes.cache_sizes import CacheBounds
 from launchcfg.runtimes.packed_arguments import address_of
 from launchcfg.runtimes.protocol import Buffer, Call, Session, SharedMemory
 from launchcfg.worker.guarded_buffer import GuardedBuffer, allocation_bytes
@@ -17,13 +18,13 @@ from launchcfg.worker.messages import LaunchSpec
 Buffers = dict[str, GuardedBuffer]
 """Those of one launch, by their allocations' names."""
 
-_ASSUMED_CACHE_BYTES = 1 << 25
+_ASSUMED_CACHE = CacheBounds(1 << 25, 1 << 25)
 
 
 class JobMemory:
     def __init__(self, session: Session, device: Device, handle: tuple[str, int] | None) -> None:
         """`handle` is the kind and address of a loaded function, to launch for every kernel."""
-        self.cache_bytes = session.cache_bytes or _ASSUMED_CACHE_BYTES
+        self.cache = session.cache if session.cache.most_bytes else _ASSUMED_CACHE
         self.room_bytes = 0
         """What is left for copies that only speed up or sharpen the timing."""
         self._session = session
@@ -155,7 +156,7 @@ class JobMemory:
                     f"{session.max_buffer_bytes:,}: use a smaller n"
                 )
         # Some is kept back for replicas, graphs and the driver's rounding.
-        return session.free_bytes - wanted - 4 * self.cache_bytes
+        return session.free_bytes - wanted - 4 * self.cache.most_bytes
 
 
 def is_movable(spec: LaunchSpec, buffer: GuardedBuffer) -> bool:

@@ -138,4 +138,4 @@ class Launcher:
         )
 
     def cache_bytes(self) -> int:
-        return self.memory.cache_bytes
+        return self.memory.cache.most_bytes

@@ -74,8 +74,14 @@ def _forbid_core_dumps() -> None:
 
 def _end_with_parent(parent: int, folder: str) -> None:
     """Even in the middle of a launch that never returns."""
-    while sys.platform == "win32" or os.getppid() == parent:
-        time.sleep(_PARENT_POLL_SECONDS)
+    if sys.platform == "win32":
+        import _winapi  # There, `getppid` goes on giving the id of a parent that has ended.
+
+        handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
+        _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+    else:
+        while os.getppid() == parent:
+            time.sleep(_PARENT_POLL_SECONDS)
     _abandon(folder)
 
 

@@ -10,6 +10,7 @@
 #include <string.h>
 
 enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700 };
+enum { DEVICE_UNAVAILABLE = 46 };
 enum { IDLE = 1, HOLD, FINGERPRINT, DIRTY_SHARED, VCOPY };
 
 typedef struct { intptr_t function; unsigned blocks, threads; void *in, *out; int n; } Node;
@@ -36,10 +37,17 @@ DOES_NOTHING(cuInit) DOES_NOTHING(cuDevicePrimaryCtxRelease) DOES_NOTHING(cuStre
 DOES_NOTHING(cuEventDestroy) DOES_NOTHING(cuModuleUnload) DOES_NOTHING(cuGraphDestroy)
 DOES_NOTHING(cuGraphExecDestroy) DOES_NOTHING(cuGraphUpload) DOES_NOTHING(cuMemFreeHost)
 DOES_NOTHING(cuCtxSynchronize)
-MAKES_HANDLE(cuDevicePrimaryCtxRetain) MAKES_HANDLE(cuStreamCreate) MAKES_HANDLE(cuEventCreate)
+MAKES_HANDLE(cuStreamCreate) MAKES_HANDLE(cuEventCreate)
 MAKES_HANDLE(cuModuleLoadData) MAKES_HANDLE(cuMemHostAlloc)
 
-int cuDriverGetVersion(int *version) { *version = 13000; return 0; }
+static int setting(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
+
+int cuDriverGetVersion(int *version) { *version = setting("STAND_IN_VERSION", 13000); return 0; }
+int cuDevicePrimaryCtxRetain(void **handle)
+{
+    *handle = calloc(1, 8);
+    return setting("STAND_IN_COMPUTE_MODE", 0) ? DEVICE_UNAVAILABLE : 0;
+}
 int cuGetErrorString(int status, const char **text) { *text = "as scripted"; return 0; }
 int cuDeviceGetCount(int *count) { *count = 1; return 0; }
 int cuDeviceGet(int *device, int ordinal) { *device = ordinal; return 0; }
@@ -49,6 +57,8 @@ int cuMemGetInfo(size_t *free, size_t *total) { *free = *total = 1 << 30; return
 int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
     *value = attribute == 75 ? 9 : attribute == 16 ? 4 : attribute == 38 ? 1 << 20 : 0;
+    if (attribute == 20) *value = setting("STAND_IN_COMPUTE_MODE", 0);
+    if (attribute == 133) *value = setting("STAND_IN_MPS", 0);
     return 0;
 }
 

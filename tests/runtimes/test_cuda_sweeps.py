@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -97,3 +98,29 @@ def test_gains_are_over_the_baseline_which_may_be_any_size(python):
 
 def test_device_arrays_are_copied_in_memory_order_and_the_context_is_left(python):
     python("-c", DEVICE_ARRAYS, VCOPY)
+
+
+OUTCOME = """
+import sys, warnings
+from launchcfg import LaunchcfgError, sweep
+with warnings.catch_warnings(record=True) as caught:
+    try:
+        sweep(sys.argv[1], 5000, threads=64, device=sys.argv[2])
+    except LaunchcfgError as error:
+        print(type(error).__name__, error)
+print(*(each.message for each in caught))
+"""
+
+
+@pytest.mark.parametrize(
+    ("setting", "path", "device", "words"),
+    [
+        ("MPS=1", VCOPY, "cuda:0", "shared through MPS"),
+        ("COMPUTE_MODE=3", VCOPY, "cuda:0", "exclusive-process.*in_process=True"),
+        ("VERSION=12040", VCOPY.with_suffix(".cu"), "cuda:0", "Error.*nvidia-cuda-nvrtc-cu12"),
+        ("MPS=0", VCOPY, "h100", "has 4 units and H100 SXM has 132.*name it as cuda:0"),
+    ],
+)
+def test_a_gpu_that_is_shared_old_or_cut_down(python, setting, path, device, words, monkeypatch):
+    monkeypatch.setenv(*f"STAND_IN_{setting}".split("="))
+    assert re.search(words, python("-c", OUTCOME, path, device).decode())

@@ -121,8 +121,8 @@ def test_the_property_offsets_are_the_bindings():
 
     from launchcfg.runtimes.hip_device import (
         PROPERTIES_BYTES,
+        cache_bounds,
         device_from_properties,
-        last_level_cache_bytes,
     )
 
     properties = need_module("hip").hip.hipDeviceProp_t()
@@ -141,7 +141,7 @@ def test_the_property_offsets_are_the_bindings():
     assert limits.max_shared_bytes == properties.sharedMemPerBlock
     assert list(limits.max_block) == properties.maxThreadsDim
     assert list(limits.max_grid) == properties.maxGridSize
-    assert last_level_cache_bytes(bytes(words)) == properties.l2CacheSize
+    assert set(cache_bounds(bytes(words))) == {properties.l2CacheSize}
 
 
 @both

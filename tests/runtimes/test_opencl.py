@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from launchcfg import DeviceUnavailableError, load
-from launchcfg.runtimes.opencl_vendors import table_device
+from launchcfg.runtimes.opencl_vendors import cache_bounds, table_device
 from tests.support.fixtures import EXAMPLES
 from tests.support.machine import Machine
 from tests.support.oracles import need_module
@@ -27,16 +27,28 @@ def test_rdna_units_are_cus_whichever_way_the_driver_counts(mode, reported, monk
     assert table_device(gpu("cl_amd_device_attribute_query", **answers)).units == 96
 
 
-def test_nvidias_opencl_has_no_opt_in_for_shared_memory():
+def test_nvidias_opencl_has_no_opt_in_for_shared_memory_and_hides_its_l2():
     native = gpu(
         "cl_nv_device_attribute_query",
         name="NVIDIA GeForce RTX 3090",
         compute_capability_major_nv=8,
         compute_capability_minor_nv=6,
         max_compute_units=82,
+        global_mem_cache_size=2_351_104,
         local_mem_size=49152,
     )
     assert table_device(native).architecture.max_shared_bytes == 49152
+    assert cache_bounds(native).least_bytes <= 6 << 20 <= cache_bounds(native).most_bytes
+
+
+@pytest.mark.parametrize(
+    ("target", "cache_mib"),
+    [("gfx90a", 8), ("gfx942", 256), ("gfx1030", 128), ("gfx1034", 16), ("gfx1103", 2)],
+)
+def test_the_bounds_on_amds_cache_hold_its_specified_size(target, cache_mib):
+    native = gpu("cl_amd_device_attribute_query", name=target, global_mem_cache_size=16384)
+    least_bytes, most_bytes = cache_bounds(native)
+    assert least_bytes <= cache_mib << 20 <= most_bytes <= 8 * cache_mib << 20
 
 
 def test_a_space_in_both_the_temporary_folder_and_the_sources(tmp_path, monkeypatch):
