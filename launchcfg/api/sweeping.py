@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from launchcfg.api.sweep_result import Sweep
+from launchcfg.frameworks.adapting import for_arguments
 from launchcfg.loading.device_lookup import DeviceLike
 from launchcfg.model.errors import InputError, LaunchcfgWarning
 from launchcfg.model.formula import Formula
@@ -101,6 +102,7 @@ def sweep(
         strict=strict,
     )
     timeout_seconds = _number(timeout, "timeout", math.ulp(0), _LONGEST_SECONDS)
+    kernel = for_arguments(kernel, args)
     request = Request(
         n=n,
         options=options,

@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from launchcfg.arguments.array_store import ArrayStore, PlacedArray
+from launchcfg.arguments.framework_parameters import without_constants
 from launchcfg.arguments.launch_arguments import Argument, BoundArguments
 from launchcfg.arguments.packing import Packer, arrays_in
 from launchcfg.arguments.parameter_types import ParameterType
 from launchcfg.arguments.symbols import bind_symbols
 from launchcfg.arguments.syntax import Variables
+from launchcfg.frameworks.signatures import Signature
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel, Parameter
 from launchcfg.model.launch import Launch
@@ -41,7 +43,7 @@ class Binder:
             # A function may refill one array for each launch, and a new one may reuse an `id`.
             self._placed = {}
         values = given(launch) if callable(given) else given
-        types = self._types_for(values)
+        types, appended = self._types_for(values, kernel.signature)
         symbols = (self._symbols or {}).values()
         groups = self._store.overlapping([*arrays_in(values), *arrays_in(symbols)])
 
@@ -54,6 +56,10 @@ class Binder:
         parameters: list[Argument] = []
         texts, shown = [], []
         for position, (value, declared) in enumerate(zip(values, types, strict=True)):
+            if declared is None:
+                texts.append(str(value))
+                shown.append(value)
+                continue
             try:
                 packed, text, plain = packer.parameter(value, declared, position)
             except InputError as error:
@@ -61,24 +67,35 @@ class Binder:
             parameters += packed
             texts.append(text)
             shown.append(plain)
+        for position, value in enumerate(appended, len(values)):
+            parameters += packer.parameter(value, _UNKNOWN, position)[0]
         unset = () if self._symbols is None else bind_symbols(kernel, self._symbols, packer)
         arguments = packer.arguments(parameters)
         return BoundArguments(arguments, tuple(texts), tuple(shown), packer.names, unset)
 
-    def _types_for(self, values: Any) -> Sequence[ParameterType]:
+    def _types_for(
+        self, values: Any, signature: Signature | None
+    ) -> tuple[Sequence[ParameterType | None], Sequence[Any]]:
+        """`None` for a value that was compiled in. Also what the framework adds to the values."""
         if not isinstance(values, list | tuple):
             raise InputError(
                 "args must be a list, or a function of the launch that returns one, not "
                 f"{type(values).__name__}"
             )
         types = [_UNKNOWN] * len(values) if self._types is None else self._types
+        appended = signature.appended if signature else ()
+        if signature and (passed := without_constants(signature, values)) is not None:
+            by_position = dict(zip(passed, types, strict=True))
+            return [*map(by_position.get, range(len(values)))], appended
+        if len(values) == len(types) + len(appended):
+            return [*types, *[_UNKNOWN] * len(appended)], ()
         if len(values) != len(types):
             listed = ", ".join(_declaration(declared.parameter) for declared in types)
             raise InputError(
                 f"the kernel takes {len(types)} argument{'s' * (len(types) != 1)} ({listed:.300}), "
                 f"and {len(values)} {'was' if len(values) == 1 else 'were'} given"
             )
-        return types
+        return types, appended
 
 
 def _declaration(parameter: Parameter) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from launchcfg.arguments.array_store import ArrayStore, PlacedArray
 from launchcfg.arguments.device_arrays import is_array, is_opencl_buffer
+from launchcfg.arguments.framework_parameters import array_parameters
 from launchcfg.arguments.launch_arguments import (
     POINTER_BYTES,
     Allocation,
@@ -23,7 +24,6 @@ from launchcfg.arguments.launch_arguments import (
     View,
     argument_name,
 )
-from launchcfg.arguments.numba_arrays import array_parameters
 from launchcfg.arguments.number_types import converted, kind_of, type_code
 from launchcfg.arguments.parameter_types import ParameterType
 from launchcfg.arguments.scalars import (

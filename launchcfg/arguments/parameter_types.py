@@ -65,6 +65,8 @@ class ParameterType:
     """The dimensions of an array that is passed with its shape, as Numba's are."""
     order: str | None = None
     """`C` or `F`, if such an array must have one."""
+    convention: str | None = None
+    """Whose way of passing such an array it is."""
 
     @property
     def size_bytes(self) -> int | None:

@@ -69,6 +69,14 @@ def is_from_framework(given: Any) -> bool:
     return _adapter_for(given) is not None
 
 
+def for_arguments(given: Any, args: Any) -> Any:
+    """Of a function that is compiled for its arguments' types, the build for a list of them."""
+    adapter = _adapter_for(given)
+    if adapter is None or not hasattr(adapter, "for_arguments"):
+        return given
+    return adapter.for_arguments(given, args) if isinstance(args, list | tuple) else given
+
+
 def change_probe(given: Any) -> Callable[[], object] | None:
     """A cheap function whose value changes whenever the object may stand for another Kernel.
 

@@ -8,13 +8,14 @@ from launchcfg.frameworks.builds import one_for_all
 from launchcfg.frameworks.cupy_kernels import cached_binary, handle_kind
 from launchcfg.frameworks.handles import adapt_function
 from launchcfg.frameworks.origin import Adapted
-from launchcfg.frameworks.protocol import not_ready
+from launchcfg.frameworks.protocol import class_names, not_ready
+from launchcfg.frameworks.signatures import PythonParameter, Signature, parameter_names
 from launchcfg.model.device import Device
 from launchcfg.runtimes.current import current_place
 
 
 def identity(given: Any) -> Hashable:
-    return tuple(function.ptr for function, _ in _builds(given))
+    return tuple(given._cache[key][0].ptr for key in _keys(given))
 
 
 def change_probe(given: Any) -> Callable[[], object]:
@@ -22,28 +23,27 @@ def change_probe(given: Any) -> Callable[[], object]:
 
 
 def adapt(given: Any, asked: Device | None) -> Adapted:
-    return one_for_all([_adapt_build(*build) for build in _builds(given)], given._func.__name__)
+    return one_for_all([_adapt_build(given, *key) for key in _keys(given)], given._func.__name__)
 
 
-def _builds(given: Any) -> list[tuple[Any, Any]]:
-    """Each function that is loaded on the current GPU, with its generated source."""
+def _keys(given: Any) -> list[tuple[Any, int]]:
+    """The argument types of each build that is loaded on the current GPU, with that GPU."""
     # Asking for the current GPU would start the driver, if no launch has.
     ordinal = given._cache and sys.modules["cupy"].cuda.get_device_id()
-    builds = [
-        (given._cache[types, ordinal][0], generated)
-        for types, generated in given._cached_codes.items()
-        if given._cache and (types, ordinal) in given._cache
-    ]
-    if not builds:
+    keys = [key for key in given._cache if key[1:] == (ordinal,)]
+    if not keys:
         name = given._func.__name__
         raise not_ready(
             f"the cupyx.jit kernel {name} is compiled only by its first launch",
             f"{name}[blocks, threads](*args)",
         )
-    return builds
+    return keys
 
 
-def _adapt_build(function: Any, generated: Any) -> Adapted:
+def _adapt_build(given: Any, types: Any, ordinal: int) -> Adapted:
+    function, generated = given._cache[types, ordinal][0], given._cached_codes[types]
+    names = parameter_names(given._func, len(types))
+
     def find_code(_: object) -> bytes | None:
         for_nvcc = ("-DCUPY_JIT_NVCC",) if generated.backend == "nvcc" else ()
         options = (*generated.options, *for_nvcc)
@@ -58,4 +58,20 @@ def _adapt_build(function: Any, generated: Any) -> Adapted:
         name=generated.func_name,
         find_code=find_code,
         cooperative=generated.enable_cooperative_groups,
+        signature=Signature("cupy", tuple(map(_parameter, types, names))),
+    )
+
+
+def _parameter(kind: Any, name: str | None) -> PythonParameter:
+    if "CArray" not in class_names(kind):
+        # CuPy passes a half as a float.
+        element = "float32" if kind.dtype == "float16" else kind.dtype
+        return PythonParameter(name=name, type_name=str(kind), element=element)
+    return PythonParameter(
+        name=name,
+        type_name=str(kind),
+        element=kind.dtype,
+        is_buffer=True,
+        rank=kind.ndim,
+        order="C" if kind._c_contiguous else None,
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 from launchcfg.frameworks.code_matching import matching_build
 from launchcfg.frameworks.origin import Adapted, Origin
+from launchcfg.frameworks.signatures import Signature
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, InputError
 from launchcfg.model.integers import whole_number
@@ -67,6 +68,7 @@ def adapt_function(
     name: str | None = None,
     find_code: Callable[[Kernel], Any] | None = None,
     cooperative: bool = False,
+    signature: Signature | None = None,
 ) -> Adapted:
     """Ask the driver, and prefer the binary that `find_code` gives if it bears the driver out."""
     driver, ordinal = driver_in_use("hip" if kind == "hipFunction" else "cuda")
@@ -74,7 +76,10 @@ def adapt_function(
     reported = describe_function(driver, kind, handle, ordinal)
     kernel = matching_build(reported, name, device, find_code)
     origin = Origin(kind, handle, device, owner)
-    return dataclasses.replace(kernel, cooperative=bool(cooperative), origin=origin), device
+    kernel = dataclasses.replace(
+        kernel, cooperative=bool(cooperative), origin=origin, signature=signature
+    )
+    return kernel, device
 
 
 def driver_in_use(runtime: str) -> tuple[StartedDriver, int]:

@@ -9,7 +9,7 @@ from launchcfg.model.errors import InputError
 
 
 class Adapter(Protocol):
-    """One whose objects can change also has a `change_probe`, like that in `adapting`."""
+    """Some also have their own `change_probe` or `for_arguments`, which `adapting` describes."""
 
     def identity(self, given: Any) -> Hashable:
         """A cheap key, equal for objects that stand for one loaded function while `given` lives.

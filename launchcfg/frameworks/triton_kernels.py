@@ -10,6 +10,7 @@ from typing import Any
 from launchcfg.frameworks.code_matching import best_build
 from launchcfg.frameworks.origin import Adapted
 from launchcfg.frameworks.protocol import class_names, not_ready
+from launchcfg.frameworks.triton_signatures import signature_of
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.notes import triton_note
@@ -32,31 +33,23 @@ def adapt(given: Any, asked: Device | None) -> Adapted:
     if build is None:
         raise InputError(f"the binary of the Triton kernel {compiled.name} does not hold it")
     threads = metadata.num_warps * metadata.target.warp_size
+    signature = signature_of(compiled, build)
+    constants = ", ".join(
+        f"{each.name}={each.value}"
+        for each in (signature.parameters if signature else ())
+        if type(each.value) is int and each.value > 1
+    )
     kernel = dataclasses.replace(
         build,
         required_threads=(threads, 1, 1),
         dynamic_shared_bytes=metadata.shared,
         cluster=None,  # Triton's grid counts programs, and its launcher multiplies by `num_ctas`.
-        notes=(*build.notes, triton_note(threads, metadata.num_warps, _constants(compiled))),
+        notes=(*build.notes, triton_note(threads, metadata.num_warps, constants)),
+        signature=signature,
         cooperative=bool(getattr(metadata, "launch_cooperative_grid", False)),
     )
     # It is loaded on whichever GPU is current, and needs none until then.
     return kernel, None
-
-
-def _constants(compiled: Any) -> str:
-    source: Any = getattr(compiled, "src", None)
-    # Each key is a path of positions, or before Triton 3.3 one position or a name.
-    named = [
-        (key if isinstance(key, str) else source.fn.arg_names[_first(key)], value)
-        for key, value in getattr(source, "constants", {}).items()
-        if type(value) is int and value > 1
-    ]
-    return ", ".join(f"{name}={value}" for name, value in named)
-
-
-def _first(key: int | tuple[int, ...]) -> int:
-    return key[0] if isinstance(key, tuple) else key
 
 
 def _compiled(given: Any) -> Any:

@@ -15,6 +15,7 @@ from launchcfg.frameworks.code_matching import best_build
 from launchcfg.frameworks.device_objects import address_of
 from launchcfg.frameworks.origin import Adapted
 from launchcfg.frameworks.protocol import not_ready
+from launchcfg.frameworks.signatures import Signature
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.notes import Doubt, Note
@@ -46,6 +47,7 @@ def adapt(given: Any, asked: Device | None) -> Adapted:
     kernel = best_build(cubin, f"{given.get_mangled_name()}_cuda_kernel_forward", None)
     if kernel is None:
         raise InputError(f"the cubin that Warp compiled does not hold {given.key}")
+    kernel = dataclasses.replace(kernel, signature=Signature("warp"))
     if not kernel.dynamic_shared_bytes and not _uses_the_block(given.adj, set()):
         # From the files alone, tiles anywhere in the module fix the block of all its kernels.
         return dataclasses.replace(kernel, required_threads=None), device

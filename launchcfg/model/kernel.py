@@ -85,8 +85,10 @@ class Kernel(Displayable, HasCaches):
     """Private: its framework always launches it so, and the whole grid must be resident."""
     origin: Any = field(default=None, compare=False)
     """Private: the `Origin` of a framework's live function. It means nothing to another process."""
+    signature: Any = field(default=None, compare=False)
+    """Private: the `Signature` of a kernel that is written in Python. Nor does this."""
 
-    _PRIVATE_FIELDS = ("image", "sources", "cooperative", "origin")
+    _PRIVATE_FIELDS = ("image", "sources", "cooperative", "origin", "signature")
 
     def __post_init__(self) -> None:
         values = self.__dict__
@@ -125,7 +127,7 @@ class Kernel(Displayable, HasCaches):
         return f"Kernel({', '.join(known)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "origin": None}
+        return {**super().__getstate__(), "origin": None, "signature": None}
 
 
 def _listed(value: Any, what: str) -> tuple[Any, ...]:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from launchcfg.arguments.binding import Binder, GivenArguments
+from launchcfg.arguments.framework_parameters import framework_parameter_types
 from launchcfg.arguments.guessing import guessed_counts, guesses
-from launchcfg.arguments.numba_arrays import numba_parameter_types
 from launchcfg.arguments.parameter_types import ParameterType, parameter_types_of
 from launchcfg.arguments.syntax import launch_variables
 from launchcfg.loading.resolving import plan_for
@@ -43,7 +43,7 @@ def run_sweep(request: Request, worker: Worker, progress: Progress) -> Result:
     launchable = [each for each in candidates.configurations if each.refusal is None]
     cooperative = plan.options.cooperative
 
-    types = numba_parameter_types(plan.kernel)
+    types = framework_parameter_types(plan.kernel)
     types = types or parameter_types_of(launchable[0].kernel, builds.source)
     source_for = partial(_argument_source, request, worker, types)
     args, counts = request.args, []

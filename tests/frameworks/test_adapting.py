@@ -123,7 +123,8 @@ def test_cupyx_kernel_as_it_gains_builds(cuda, raw_kernel):
     sys.modules["cupy"].cuda.get_device_id = lambda: cuda.thread.gpu
     kernel = instance("cupyx.jit._interface._JitRawKernel", _cache={}, _cached_codes={}, _func=abs)
 
-    def launched(types, handle):
+    def launched(name, handle):
+        types = (instance("cupyx.jit._cuda_types.Scalar", dtype=name),)
         generated = {"func_name": "vcopy", "code": "source", "options": ("-O3",), "jitify": False}
         kernel._cache[types, 0] = SimpleNamespace(ptr=handle), False
         kernel._cached_codes[types] = SimpleNamespace(
@@ -199,7 +200,8 @@ def triton_build(shared_bytes=50_000):
     metadata = SimpleNamespace(num_warps=4, shared=shared_bytes, target=target)
     path = "triton.compiler.compiler.CompiledKernel"
     function = SimpleNamespace(arg_names=["x", "stride", "TILE"])
-    source = SimpleNamespace(fn=function, constants={(1,): 1, (2,): 1024})
+    constants = {(1,): 1, (2,): 1024}
+    source = SimpleNamespace(fn=function, constants=constants, signature={"x": "*fp32"})
     return instance(path, metadata=metadata, name="vcopy", kernel=CUBIN, src=source)
 
 

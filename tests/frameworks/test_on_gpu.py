@@ -13,6 +13,7 @@ import pytest
 from launchcfg import (
     InputError,
     Kernel,
+    LaunchcfgWarning,
     NoLegalLaunchError,
     Tuner,
     explain,
@@ -74,8 +75,8 @@ def python(program):
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
 def test_example_gives_right_results(path):
-    if path.stem == "with_pycuda":
-        pytest.importorskip("pycuda")
+    if path.stem in ("with_pycuda", "with_warp"):
+        pytest.importorskip(path.stem.removeprefix("with_"))
     python(f"import runpy; runpy.run_path({str(path)!r})")
 
 
@@ -179,6 +180,77 @@ def test_numba_kernel_as_it_gains_builds(cupy):
     assert [built(root).registers] == list(root.get_regs_per_thread().values())
     root[128, 32](cupy.ones(8, dtype="complex128"))
     assert built(root).registers == max(root.get_regs_per_thread().values())
+
+
+def all_ok(found):
+    return found.best is not None and {trial.status for trial in found.trials} == {"ok"}
+
+
+def test_an_uncompiled_numba_kernel_is_swept_with_its_arguments(cupy):
+    cuda = pytest.importorskip("numba.cuda")
+
+    @cuda.jit
+    def scale(values, factor):
+        i = cuda.grid(1)
+        if i < values.size:
+            values[i] *= factor
+
+    values = cupy.arange(10**5, dtype="float32")
+    assert all_ok(sweep(scale, values.size, args=[values, 2.0], check={0: 2 * values}, budget=0.2))
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_cupyx_kernel(cupy, driver):
+    from cupyx import jit
+
+    @jit.rawkernel()
+    def row_ends(matrix, out, factor):
+        i = jit.grid(1)
+        if i < out.size:
+            out[i] = factor * matrix[i, 2]
+
+    matrix = cupy.asfortranarray(cupy.random.rand(10**5, 3, dtype="float32"))
+    args = matrix, cupy.zeros(10**5, "float32"), cupy.float32(2)
+    with pytest.raises(InputError, match="first launch"):
+        suggest(row_ends, 10**5)
+    row_ends[1, 32](*args)
+    ((function, _),) = row_ends._cache.values()
+    assert built(row_ends).barriers == 0
+    assert_occupancy_is_the_drivers(driver, row_ends, driver.CUfunction(function.ptr))
+    assert all_ok(sweep(row_ends, 10**5, args=args, check={1: 2 * matrix[:, 2]}, budget=0.2))
+
+
+def test_tuner_times_cupys_current_stream(cupy):
+    kernel, out = cupy.RawKernel(SOURCE, "add"), cupy.zeros(30_000_000, dtype="int32")
+    kernel.compile()
+    tuner = Tuner(built(kernel))
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        for _ in range(100):
+            with tuner.launch(out.size) as (threads, blocks):
+                kernel((blocks,), (threads,), (out, cupy.int32(out.size)))
+        stream.synchronize()
+    assert tuner.best(out.size) is not None
+
+
+def test_triton_kernel_is_swept_with_its_functions_arguments():
+    example = runpy.run_path(str(EXAMPLES / "with_triton.py"))
+    a, x, y, n, tile = args = example["arguments"]
+    for given in (args, args[:-1], [a, x, y, n, None, None]):
+        options = {"args": given, "check": {2: a * x + y}, "per_block": tile, "budget": 0.1}
+        assert all_ok(sweep(example["compiled"], n, **options))
+
+
+def test_triton_advice_for_an_autotuned_kernel_works():
+    import triton
+
+    example = runpy.run_path(str(EXAMPLES / "with_triton.py"))
+    configs = [triton.Config({"TILE": tile}, num_warps=2) for tile in (256, 512)]
+    tuned, args = triton.autotune(configs, key=["n"])(example["axpy"]), example["arguments"][:-1]
+    compiled = tuned[(1,)](*args)
+    with pytest.raises(InputError, match=r"compiled = axpy\[grid\]\(\*args\)"):
+        suggest(tuned, 1000)
+    with pytest.warns(LaunchcfgWarning, match=f"TILE={tuned.best_config.kwargs['TILE']}"):
+        assert suggest(compiled, 1000).threads == 64
 
 
 def test_triton_block_is_fixed(driver):
