@@ -61,6 +61,7 @@ def sweep(
     block_macro: str | Sequence[str] = (),
     bytes: Amount = None,
     flops: Amount = None,
+    counters: bool = False,
     in_process: bool | None = None,
     progress: bool | None = None,
 ) -> Sweep:
@@ -80,8 +81,9 @@ def sweep(
 
     A sound sweep's winner is stored for `suggest(..., tuned=True)`; `remember` overrides that.
     `timeout` limits one launch, and `budget` the timing, in seconds. `bytes` and `flops` are one
-    launch's, as numbers or formulas in n, for a roofline. `in_process` launches a framework's own
-    loaded function, with no protection from a crash or a hang. The rest are as for `suggest`.
+    launch's, as numbers or formulas in n, for a roofline. `counters` reads them from NVIDIA's
+    hardware instead, with the achieved occupancy. `in_process` launches a framework's own loaded
+    function, with no protection from a crash or a hang. The rest are as for `suggest`.
     """
     began = time.monotonic()
     sizes = extents(n, "n")
@@ -118,6 +120,7 @@ def sweep(
         budget_seconds=_number(budget, "budget", 0, math.inf),
         moved_bytes=_amount(bytes, "bytes", n),
         flops=_amount(flops, "flops", n),
+        counters=bool(counters),
         remember=remember,
         began=began,
         choice=DeviceChoice(kernel, device, _words(compiler_flags, "compiler_flags", shlex.split)),

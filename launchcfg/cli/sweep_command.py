@@ -82,6 +82,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--bytes", metavar="FORMULA", help="moved by a launch, for a roofline: 8*n")
     group.add_argument("--flops", metavar="FORMULA", help="done by a launch, for a roofline: 2*n")
+    group.add_argument(
+        "--counters", action="store_true", help="read both, and the achieved occupancy, on NVIDIA"
+    )
     flags.add_option_flags(parser)
     flags.add_compiler_flags(parser)
     parser.add_argument(
@@ -141,6 +144,7 @@ def _swept(args: argparse.Namespace, kernel: Any, device: DeviceLike | None, n: 
             block_macro=args.block_macro or (),
             bytes=args.bytes,
             flops=args.flops,
+            counters=args.counters,
             **flags.suggest_options(args),
         )
     for warning in raised:

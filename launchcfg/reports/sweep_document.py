@@ -25,13 +25,14 @@ _FORMAT = "launchcfg.sweep"
 _LARGEST_NUMBER = 2.0**100
 _LARGEST_INTEGER = 2**64
 # A result that does not use these is written as release 0.1 wrote it.
-_ONLY_IF_SET = ("baseline", "parameters", "compiler_flags", "per_block")
+_ONLY_IF_SET = ("baseline", "parameters", "compiler_flags", "per_block", "counters", "precision")
 _Extent = int | tuple[int, ...]
 
 
 def result_document(result: Result) -> str:
     fields = _fields(result)
     fields["options"] = _fields(result.options)
+    fields["roofline"] = result.roofline and _fields(result.roofline)
     for name in ("best", "suggested", "baseline"):
         if trial := fields.get(name):
             fields[name] = _identity(trial)

@@ -105,7 +105,7 @@ def rates_html(roofline: Roofline) -> Html:
             roofline.flops_per_second,
             roofline.peak_flops_per_second,
             "GFLOP/s",
-            "single-precision multiply-adds",
+            f"{'double' if roofline.precision == 'f64' else 'single'}-precision multiply-adds",
         ),
     ):
         if rate is not None:
@@ -138,6 +138,9 @@ def trials_html(result: Result) -> Html:
         columns["occupancy"] = [
             None if t.occupancy is None else percent(t.occupancy) for t in trials
         ]
+        if any(trial.counters for trial in trials):
+            columns["achieved"] = [sweep_table.achieved_occupancy(trial) for trial in trials]
+            align += ">"
         columns["limited by"] = [", ".join(trial.limiters).replace("_", " ") for trial in trials]
         align += "><"
     roles = [_roles(result, trial) for trial in trials]

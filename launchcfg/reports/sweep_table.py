@@ -74,11 +74,12 @@ def launch_phrase(launch: Launch[Any]) -> str:
 
 
 def _rates(roofline: Roofline) -> str:
+    fmas = f"{roofline.precision or 'f32'} FMAs"
     rates = [
         f"{figure(rate / 1e9)} {unit}" + (f" ({ceiling}: {figure(peak / 1e9)})" if peak else "")
         for rate, peak, unit, ceiling in (
             (roofline.bytes_per_second, roofline.peak_bytes_per_second, "GB/s", "a large copy"),
-            (roofline.flops_per_second, roofline.peak_flops_per_second, "GFLOP/s", "f32 FMAs"),
+            (roofline.flops_per_second, roofline.peak_flops_per_second, "GFLOP/s", fmas),
         )
         if rate is not None
     ]
@@ -130,12 +131,15 @@ def _table(result: Result) -> str:
         "CV": ["-" if trial.variation is None else f"{trial.variation:.1%}" for trial in trials],
         "gain": ["-" if trial.speedup is None else f"{trial.speedup:.2f}x" for trial in trials],
         "occupancy": [_occupancy_cell(trial) for trial in trials],
+        "achieved": [achieved_occupancy(trial) or "-" for trial in trials],
         "status": [trial.status.replace("differs", "DIFFERS") for trial in trials],
     }
     if result.device.target is None:
         del columns["occupancy"]
     elif set(columns["status"]) == {"ok"}:
         del columns["status"]
+    if not any(trial.counters for trial in trials):
+        del columns["achieved"]
     if not result.options.grid_stride:
         del columns["blocks"]
     if not medians:
@@ -149,6 +153,11 @@ def _table(result: Result) -> str:
             break
         columns.pop(spare, None)
     return f"{text}\n{_legend(result)}" if medians else text
+
+
+def achieved_occupancy(trial: Trial) -> str | None:
+    fraction = trial.counters.achieved_occupancy if trial.counters else None
+    return None if fraction is None else percent(fraction)
 
 
 def _mark(result: Result, trial: Trial) -> str:

@@ -8,12 +8,13 @@ import ctypes
 import math
 import struct
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from launchcfg.model.code import Image
+from launchcfg.model.counters import Counters
 from launchcfg.model.integers import Shape, divide_up
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.notes import Doubt, doubts_of
@@ -25,6 +26,8 @@ from launchcfg.runtimes.cuda_driver import (
     device_attribute,
     started_driver,
 )
+from launchcfg.runtimes.cuda_placement import mapped_at
+from launchcfg.runtimes.cupti import Cupti
 from launchcfg.runtimes.packed_arguments import PackedArguments, address_of
 from launchcfg.runtimes.protocol import (
     SHARED_MEMORY_WORD,
@@ -55,6 +58,8 @@ class CudaSession(Session):
         self._allocations: set[int] = set()
         self._clusters: dict[int, Shape] = {}
         self._modules: dict[int, Any] = {}
+        self._index = index
+        self._placed = ExitStack()
         self._ticket = 0
         with ExitStack() as cleanup:
             self._cleanup = cleanup
@@ -128,6 +133,12 @@ class CudaSession(Session):
         address = int(checked(self._cuda.cuMemAlloc(size_bytes)))
         self._allocations.add(address)
         return Buffer(address, size_bytes)
+
+    def place(self, ranges: Sequence[tuple[int, int]]) -> list[Buffer]:
+        self._finish()
+        self._placed.close()
+        self._placed = mapped_at(ranges, self._index)
+        return [Buffer(*each) for each in ranges]
 
     def free(self, buffer: Buffer) -> None:
         self._finish()
@@ -205,11 +216,28 @@ class CudaSession(Session):
         # Under a coarse timer a short launch can read as less than the overhead.
         return max(measured_us - overhead_us, measured_us / 10)
 
+    def counters(self, call: Call, before: Callable[[], None]) -> Counters:
+        def launch(counting: AbstractContextManager[None]) -> None:
+            before()
+            self._finish()
+            with counting:
+                self._launch(call)
+                self._finish()
+
+        self._opt_in(call)
+        context = int(checked(self._cuda.cuCtxGetCurrent()))
+        return self._cupti.counters(self._index, context, launch)
+
     def close(self) -> None:
         self._cuda.cuStreamSynchronize(self._stream)
+        self._placed.close()
         while self._allocations:
             self._cuda.cuMemFree(self._allocations.pop())
         self._cleanup.close()
+
+    @cached_property
+    def _cupti(self) -> Cupti:
+        return Cupti(checked(self._cuda.cuDriverGetVersion()))
 
     @cached_property
     def _overhead_us(self) -> float:

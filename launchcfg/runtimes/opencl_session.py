@@ -128,10 +128,11 @@ class OpenclSession(Session):
         cl = self._cl
         threads = call.threads[: call.dimensions]
         size = tuple(each * blocks for each, blocks in zip(threads, call.blocks, strict=False))
+        block = None if call.driver_chooses_block else threads
         try:
             for position, argument in enumerate(call.arguments):
                 call.function.set_arg(position, self._native(argument))
-            return cl.enqueue_nd_range_kernel(self._queue, call.function, size, threads)
+            return cl.enqueue_nd_range_kernel(self._queue, call.function, size, block)
         except cl.Error as error:
             raise LaunchRefusedError(str(error)) from None
 

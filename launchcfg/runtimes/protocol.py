@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from launchcfg.model.code import Image
+from launchcfg.model.counters import Counters
 from launchcfg.model.device import Device
-from launchcfg.model.errors import DeviceUnavailableError, InputError
+from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgError
 from launchcfg.model.integers import Shape
 from launchcfg.model.kernel import Kernel
 from launchcfg.runtimes.cache_sizes import CacheBounds
@@ -30,6 +31,14 @@ class DriverError(DeviceUnavailableError):
 
 class LaunchRefusedError(DriverError):
     """The driver would not start a launch. The session is still sound."""
+
+
+class AddressTakenError(DriverError):
+    """Memory cannot be put where it was asked for. In another process, it may."""
+
+
+class CountersUnavailableError(LaunchcfgError):
+    """There are no hardware counters to be had here. Everything else still works."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,8 @@ class Call:
     shared_bytes: int = 0
     """Dynamic shared memory, for CUDA and HIP."""
     cooperative: bool = False
+    driver_chooses_block: bool = False
+    """For OpenCL: pass only the global size, which is `threads` times `blocks`."""
 
 
 class Session(ABC):
@@ -102,6 +113,10 @@ class Session(ABC):
     @abstractmethod
     def allocate(self, size_bytes: int) -> Buffer:
         """Return device memory that lasts until `free` or `close`."""
+
+    def place(self, ranges: Sequence[tuple[int, int]]) -> list[Buffer]:
+        """Return memory at each address and size, in place of what the last call gave."""
+        raise AddressTakenError("this runtime cannot put memory at a chosen address")
 
     @abstractmethod
     def free(self, buffer: Buffer) -> None:
@@ -142,6 +157,12 @@ class Session(ABC):
         `before` queues work that must precede the batch and stay outside the timed region: it
         calls only `copy`, `clear` and `touch`. Report a zero duration as it is.
         """
+
+    def counters(self, call: Call, before: Callable[[], None]) -> Counters:
+        """Launch once for each pass of the counters. `before` prepares the device each time."""
+        raise CountersUnavailableError(
+            "they are read on CUDA alone. On AMD, give rocprofv3's files to `launchcfg report`"
+        )
 
     @abstractmethod
     def close(self) -> None:

@@ -106,6 +106,7 @@ def spec_of(configuration: Configuration, bound: BoundArguments, cooperative: bo
         dimensions=len(extents(launch.threads, "threads")),
         shared_bytes=launch.shared_bytes,
         cooperative=cooperative,
+        driver_chooses_block=configuration.driver_chooses_block,
     )
 
 

@@ -27,6 +27,7 @@ class Request:
     budget_seconds: float
     moved_bytes: float | None
     flops: float | None
+    counters: bool
     remember: bool | None
     began: float
     """By `time.monotonic`."""

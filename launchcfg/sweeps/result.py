@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from launchcfg.model.counters import Counters, Precision
 from launchcfg.model.device import Device
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
@@ -37,6 +38,8 @@ class Trial:
     occupancy: float | None = None
     """Predicted, as a fraction of the wave slots. `None` on a device with no occupancy model."""
     limiters: tuple[Resource, ...] = ()
+    counters: Counters | None = None
+    """If they were asked for."""
     samples_us: tuple[float, ...] = field(default=(), repr=False)
 
     @property
@@ -53,14 +56,16 @@ class Roofline:
     """The best launch's rates, under ceilings that were measured on the same device."""
 
     moved_bytes: float | None
-    """Read and written by one launch, as the caller gave it."""
+    """Read and written by one launch, as the caller gave it or the counters saw it."""
     flops: float | None
     bytes_per_second: float | None
     flops_per_second: float | None
     peak_bytes_per_second: float | None
     """A copy that is too large for the cache. A kernel whose data fits there can exceed it."""
     peak_flops_per_second: float | None
-    """Single-precision fused multiply-adds, counted as two."""
+    """Fused multiply-adds, counted as two."""
+    precision: Precision | None = None
+    """Of that ceiling, where counters showed the kernel's own. Otherwise it is f32."""
 
 
 @dataclass(frozen=True, kw_only=True)

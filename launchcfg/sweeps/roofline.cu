@@ -7,19 +7,29 @@ extern "C" __global__ void ceiling_copy(const float4* in, float4* out)
 }
 
 // 64 multiply-adds a round, in chains enough to hide their latency.
-extern "C" __global__ void ceiling_fma(float* out, float factor, int rounds)
+template <class Real> __device__ void multiply_add(float* out, Real factor, int rounds)
 {
-    float chains[16];
+    Real chains[16];
     for (int k = 0; k < 16; k++)
         chains[k] = threadIdx.x + k;
 #pragma unroll 4
     for (int step = 0; step < rounds; step++) {
 #pragma unroll
         for (int k = 0; k < 64; k++)
-            chains[k % 16] = chains[k % 16] * factor + 1.0f;
+            chains[k % 16] = chains[k % 16] * factor + Real(1);
     }
-    float sum = 0.0f;
+    Real sum = 0;
     for (int k = 0; k < 16; k++)
         sum += chains[k];
     out[blockIdx.x * blockDim.x + threadIdx.x] = sum;
+}
+
+extern "C" __global__ void ceiling_fma(float* out, float factor, int rounds)
+{
+    multiply_add<float>(out, factor, rounds);
+}
+
+extern "C" __global__ void ceiling_fma_f64(float* out, float factor, int rounds)
+{
+    multiply_add<double>(out, factor, rounds);
 }

@@ -10,6 +10,7 @@ from launchcfg.arguments.launch_arguments import Allocation, LaunchArguments, Po
 from launchcfg.arguments.values import GeneratedArray
 from launchcfg.loading.from_source import Builder
 from launchcfg.model.code import Source
+from launchcfg.model.counters import Ceilings, Counters
 from launchcfg.model.device import Device
 from launchcfg.model.errors import LaunchcfgError
 from launchcfg.sweeps.result import Result, Roofline
@@ -34,32 +35,42 @@ _FMA_BLOCKS_PER_UNIT = 24
 def with_roofline(
     result: Result, moved_bytes: float | None, flops: float | None, worker: Worker, build: Builder
 ) -> Result:
-    """If the bytes or FLOPs of a launch are given. This replaces the worker's job."""
-    if (moved_bytes, flops) == (None, None) or result.best is None or not result.best.median_us:
+    """If a launch's bytes or FLOPs are given or were counted. This replaces the worker's job."""
+    best = result.best
+    counters = (best and best.counters) or Counters()
+    moved_bytes = counters.dram_bytes if moved_bytes is None else moved_bytes
+    flops = (counters.flops or None) if flops is None else flops
+    if (moved_bytes, flops) == (None, None) or best is None or not best.median_us:
         return result
-    seconds = result.best.median_us / 1e6
-    peaks: tuple[float | None, float | None] = None, None
-    notes = []
+    seconds = best.median_us / 1e6
+    ceilings, notes = None, []
     try:
         if result.stopped != "interrupted":
-            peaks = _ceilings(worker, result.device, build)
+            ceilings = measure_ceilings(worker, build, with_f64=bool(counters.flops_f64))
     except (LaunchcfgError, TrialFailedError) as error:
-        notes = [f"the device's ceilings were not measured: {error.args[-1]}"]
+        notes = [no_ceilings(error)]
     except KeyboardInterrupt:
         result = dataclasses.replace(result, stopped="interrupted")
+    precision = ceilings.precision_of(counters) if ceilings and counters.flops else None
     roofline = Roofline(
         moved_bytes=moved_bytes,
         flops=flops,
         bytes_per_second=None if moved_bytes is None else moved_bytes / seconds,
         flops_per_second=None if flops is None else flops / seconds,
-        peak_bytes_per_second=peaks[0],
-        peak_flops_per_second=peaks[1],
+        peak_bytes_per_second=ceilings.bytes_per_second if ceilings else None,
+        peak_flops_per_second=ceilings.flops_per_second(precision or "f32") if ceilings else None,
+        precision=precision,
     )
     return dataclasses.replace(result, roofline=roofline, warnings=(*result.warnings, *notes))
 
 
-def _ceilings(worker: Worker, device: Device, build: Builder) -> tuple[float, float]:
-    """Bytes and FLOPs a second."""
+def no_ceilings(error: Exception) -> str:
+    return f"the device's ceilings were not measured: {error.args[-1]}"
+
+
+def measure_ceilings(worker: Worker, build: Builder, *, with_f64: bool) -> Ceilings:
+    """This replaces the worker's job. OpenCL has no counters, and so no kernel for f64."""
+    device = worker.device
     kernels = {kernel.name: kernel for kernel in build(_source_for(device), device)}
     threads = min(_THREADS, *(kernel.max_threads or _THREADS for kernel in kernels.values()))
 
@@ -77,19 +88,28 @@ def _ceilings(worker: Worker, device: Device, build: Builder) -> tuple[float, fl
     )
     fma_blocks = device.units * _FMA_BLOCKS_PER_UNIT
     sums = GeneratedArray(_FLOAT, fma_blocks * threads)
-    fma = LaunchSpec(
-        kernel=kernels["ceiling_fma"],
-        threads=(threads, 1, 1),
-        blocks=(fma_blocks, 1, 1),
-        arguments=_arguments({"sums": sums}, struct.pack("=f", 0.5), struct.pack("=i", _ROUNDS)),
-    )
-    worker.assign(Job((copy, fma)))
-    copy_us, fma_us = (
+    fmas = [
+        LaunchSpec(
+            kernel=kernels[name],
+            threads=(threads, 1, 1),
+            blocks=(fma_blocks, 1, 1),
+            arguments=_arguments(
+                {"sums": sums}, struct.pack("=f", 0.5), struct.pack("=i", _ROUNDS)
+            ),
+        )
+        for name in ("ceiling_fma", "ceiling_fma_f64")[: 1 + with_f64]
+    ]
+    worker.assign(Job((copy, *fmas)))
+    copy_us, *fma_us = (
         min(worker.call(Launcher.time_batch, index, Restoring()) for _ in range(_SAMPLES))
-        for index in (0, 1)
+        for index in range(1 + len(fmas))
     )
-    flops = sums.count * _ROUNDS * _FLOPS_PER_ROUND
-    return 2e6 * data.size_bytes / copy_us, 1e6 * flops / fma_us
+    rates = [1e6 * sums.count * _ROUNDS * _FLOPS_PER_ROUND / each for each in fma_us]
+    return Ceilings(
+        bytes_per_second=2e6 * data.size_bytes / copy_us,
+        f32_flops_per_second=rates[0],
+        f64_flops_per_second=rates[1] if with_f64 else None,
+    )
 
 
 def _arguments(buffers: dict[str, GeneratedArray], *values: bytes) -> LaunchArguments:

@@ -17,6 +17,7 @@ from launchcfg.model.integers import extents
 from launchcfg.sizing.plan import Plan
 from launchcfg.store.results import remember
 from launchcfg.sweeps.configurations import Candidates, candidates_for, rebuilt
+from launchcfg.sweeps.counters import with_counters
 from launchcfg.sweeps.doubts import doubts_about, measured_nothing, why_no_winner
 from launchcfg.sweeps.guess_choice import chosen_guess
 from launchcfg.sweeps.measurement import ArgumentSource, Method, Progress, measure
@@ -75,6 +76,8 @@ def run_sweep(request: Request, worker: Worker, progress: Progress) -> Result:
         *([] if worker.is_isolated else [_IN_PROCESS]),
     ]
     result = dataclasses.replace(result, warnings=tuple(notes))
+    if request.counters:
+        result = with_counters(result, found, worker, progress)
     result = with_roofline(result, request.moved_bytes, request.flops, worker, builds.kernels_in)
     is_usual = not (guessed or request.cold or result.stopped == "interrupted")
     if (is_usual and not doubts) if request.remember is None else request.remember:

@@ -32,6 +32,7 @@ class JobMemory:
         self._handle = handle
         self._functions: dict[object, Any] = {}
         self._buffers: Buffers = {}
+        self._placed: dict[str, tuple[int, int]] = {}
         self._variables: dict[tuple[object, str], GuardedBuffer] = {}
 
     def forget_code(self) -> None:
@@ -43,19 +44,27 @@ class JobMemory:
     def make_room(self, specs: Sequence[LaunchSpec], other_bytes: int) -> bool:
         """Keep the buffers that serve these launches, and replace the rest. Say if any moved."""
         capacities: dict[str, int] = {}
+        placed: dict[str, tuple[int, int]] = {}
         for spec in specs:
             for name, allocation in spec.arguments.allocations.items():
                 if allocation.symbol is None:
                     size_bytes = allocation.contents.size_bytes
                     capacities[name] = max(capacities.get(name, 0), size_bytes)
+                    if allocation.address is not None:
+                        placed[name] = allocation.address, size_bytes
         room_bytes = self._room_after(capacities, other_bytes)
         unfit = [
             name
             for name, buffer in self._buffers.items()
-            if buffer.capacity_bytes != capacities.get(name)
+            if buffer.capacity_bytes != capacities.get(name) or placed != self._placed
         ]
         for name in unfit:
             self._buffers.pop(name).release()
+        if placed != self._placed:
+            self._placed = {}
+            for name, memory in zip(placed, self._session.place([*placed.values()]), strict=True):
+                self._buffers[name] = GuardedBuffer(self._session, name, memory.size_bytes, memory)
+            self._placed = placed
         for name in [name for name in capacities if name not in self._buffers]:
             self._buffers[name] = GuardedBuffer(self._session, name, capacities[name])
         spares = (buffer.stride_bytes for buffer in self._buffers.values() if buffer.has_spare)
@@ -109,6 +118,7 @@ class JobMemory:
             dimensions=spec.dimensions,
             shared_bytes=spec.shared_bytes,
             cooperative=spec.cooperative,
+            driver_chooses_block=spec.driver_chooses_block,
         )
 
     def function(self, kernel: Kernel) -> Any:

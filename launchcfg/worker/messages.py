@@ -26,6 +26,7 @@ class LaunchSpec:
     dimensions: int = 1
     shared_bytes: int = 0
     cooperative: bool = False
+    driver_chooses_block: bool = False
 
 
 @dataclass(frozen=True)
