@@ -11,6 +11,8 @@ demo: $(DEMO_BIN)/.installed
 	$(DEMO_BIN)/launchcfg suggest examples/vcopy.hsaco -n 2^20 -d MI250X --explain
 	@echo
 	$(DEMO_BIN)/launchcfg sweep examples/vcopy.cl
+	@echo
+	$(DEMO_BIN)/launchcfg profile --confirm -- $(DEMO_BIN)/python examples/opencl_program.py
 
 test: $(TEST_BIN)/.installed
 	$(TEST_BIN)/pytest -q -n auto --maxprocesses 8
@@ -23,6 +25,7 @@ lint: $(TEST_BIN)/.installed
 	$(TEST_BIN)/ruff format --check .
 	$(TEST_BIN)/mypy
 	$(TEST_BIN)/lint-imports
+	$(CC) -std=gnu11 -O1 -Wall -Wextra -Wshadow -Werror -shared -fPIC -o /dev/null launchcfg/profiling/tracer/*.c
 
 clean:
 	rm -rf .venv .venv-demo .tools build dist launchcfg.egg-info

@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from launchcfg.api.explaining import explain
     from launchcfg.api.occupancy_queries import launch_configuration, occupancy
+    from launchcfg.api.profiling import Profile, profile
     from launchcfg.api.searching import Search, search
     from launchcfg.api.suggestion import suggest
     from launchcfg.api.sweeping import Sweep, sweep
@@ -49,6 +50,7 @@ __all__ = [
     "Occupancy",
     "Parameter",
     "PortableKernel",
+    "Profile",
     "Search",
     "Sweep",
     "Tuner",
@@ -60,6 +62,7 @@ __all__ = [
     "launch_configuration",
     "load",
     "occupancy",
+    "profile",
     "search",
     "suggest",
     "sweep",
@@ -71,6 +74,7 @@ _HOMES = {
     "loading.files": ("kernels", "load"),
     "loading.portable": ("PortableKernel",),
     "api.occupancy_queries": ("launch_configuration", "occupancy"),
+    "api.profiling": ("Profile", "profile"),
     "api.searching": ("Search", "search"),
     "api.suggestion": ("suggest",),
     "api.sweeping": ("Sweep", "sweep"),

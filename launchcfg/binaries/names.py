@@ -61,6 +61,11 @@ def short_name(name: str) -> str:
     return name if demangle(name) == name else _spellings(name)[1]
 
 
+def without_signature(demangled: str) -> str:
+    """`short_name`, for a name that another tool has demangled."""
+    return _split(demangled.removesuffix(" [clone .kd]"))[1]
+
+
 def is_shared_template(name: str) -> bool:
     """Whether it is a template instance that is neither `static` nor in an unnamed namespace."""
     bare = bare_name(name)

@@ -26,7 +26,9 @@ COMMANDS = {
     "occupancy": "show occupancy over block sizes",
     "suggest": "pick threads and blocks for n elements, with no launch",
     "sweep": "time every sensible block size on an attached device",
-    "report": "show saved sweeps again, as text or an offline page",
+    "profile": "find the launches of an unmodified program that are worth changing",
+    "run": "run a program with a profile's faster launches, with no rebuild",
+    "report": "show saved sweeps or a profile again, as text or an offline page",
     "check": "fail if a kernel has low occupancy, uses scratch or has got worse",
     "cache": "list, clear or locate the stored results",
 }

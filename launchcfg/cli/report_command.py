@@ -4,11 +4,12 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from launchcfg.binaries.text import decode_text
 from launchcfg.cli import flags
+from launchcfg.cli.profile_report import is_profile, profile_report
 from launchcfg.model.errors import InputError
 from launchcfg.model.printable import printable
 from launchcfg.reports.documents import document, public_fields
@@ -52,7 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "files",
         metavar="FILE",
         nargs="+",
-        help="results from `sweep -o`; or binaries, for their occupancy alone. Several overlay",
+        help="results from `sweep -o`, or binaries for their occupancy alone, which overlay; or a "
+        "folder from `profile -o`, or rocprofv3's CSV or JSON",
     )
     parser.add_argument(
         "-o", "--output", metavar="REPORT.html", help="write the page; CSV if it ends in .csv"
@@ -74,17 +76,31 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(
             f"a page overlays at most {MAX_OVERLAID} files, not {len(args.files)}; --csv takes more"
         )
+    if any(map(is_profile, args.files)):
+        return _report_profile(args, form)
     if any(_is_result(args, file) for file in args.files):
         results = _results(args)
         text, records = _results_text(results, args.files, form), map(_result_fields, results)
     else:
         profiles, text = _binaries(args, form)
         records = map(_profile_fields, profiles)
+    listed = ({"file": file, **each} for file, each in zip(args.files, records, strict=True))
+    return _deliver(args, text, lambda: {"results": list(listed)})
+
+
+def _report_profile(args: argparse.Namespace, form: _Form) -> int:
+    if given := [flag for flag in _binary_flags(args) if flag not in ("-d", "--units")]:
+        raise InputError(f"{given[0]} is for a binary, and {args.files[0]} is a profile")
+    text, fields = profile_report(args, form)
+    # A profile's JSON is the same whichever command prints it.
+    return _deliver(args, text, lambda: fields)
+
+
+def _deliver(args: argparse.Namespace, text: str, fields: Callable[[], dict[str, Any]]) -> int:
     if args.output is not None:
         save_text(args.output, text)
     if args.json:
-        listed = [{"file": file, **each} for file, each in zip(args.files, records, strict=True)]
-        print(document("report", {"results": listed, "output": args.output}))
+        print(document("report", {**fields(), "output": args.output}))
     elif args.output is None:
         print(text, end="")
     else:

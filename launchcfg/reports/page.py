@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from launchcfg.binaries.names import short_name
 from launchcfg.model.kernel import Kernel
-from launchcfg.reports.figures import COLORS
 from launchcfg.reports.markup import Html, element, joined
 from launchcfg.reports.terminal import shortened
 
@@ -38,6 +37,8 @@ class Series(NamedTuple):
 
 def series_for(facts: Sequence[Sequence[str]], files: Sequence[str]) -> list[Series]:
     """Label each by the facts in which they differ, and by its file where those are not enough."""
+    from launchcfg.reports.figures import COLORS  # A page with no charts needs no matplotlib.
+
     differing = [column for column in zip(*facts, strict=True) if len(set(column)) > 1]
     labels = [", ".join(column[at] for column in differing) for at in range(len(facts))]
     for extras in (files, [f"#{at + 1}" for at in range(len(facts))]):

@@ -1,0 +1,4 @@
+"""Tracing a program, replaying its launches at other sizes, and applying the winners.
+
+Start at `run.py`.
+"""

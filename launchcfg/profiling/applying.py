@@ -1,0 +1,95 @@
+"""Running the program with the winners in place of its own sizes."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from launchcfg.profiling.folder import ProfileFolder
+from launchcfg.profiling.geometry import Geometry, LaunchKind
+from launchcfg.profiling.program import Program, Run
+from launchcfg.profiling.recording import difference
+from launchcfg.profiling.result import ProfiledLaunch, ProfileResult
+from launchcfg.profiling.rules import change_rule
+from launchcfg.profiling.summary import problems_of
+from launchcfg.profiling.trace import SiteKey
+
+
+@dataclass(frozen=True)
+class Applied:
+    exit_status: int
+    changed: Sequence[ProfiledLaunch]
+    """The winners whose launch the program made."""
+    warnings: Sequence[str]
+
+
+def apply_winners(program: Program, result: ProfileResult) -> Applied:
+    """Run it once, untimed."""
+    winners = result.winners
+    run = program.run(map(change_rule, winners))
+    changed = [each for each in winners if _key(each) in run.trace.sites]
+    warnings = problems_of(run.trace)
+    if not winners:
+        warnings.append("the profile has no faster launch, so the program ran unchanged")
+    elif missed := [each for each in winners if each not in changed]:
+        names = ", ".join(dict.fromkeys(each.kernel for each in missed))
+        warnings.append(
+            f"no launch of {names} had the code, block, grid and shared memory that were checked, "
+            "so none was changed: profile this build on this input"
+        )
+    return Applied(run.ending.status, changed, warnings)
+
+
+def confirm(
+    program: Program, result: ProfileResult, first: Run, second: Run, folder: ProfileFolder
+) -> ProfileResult:
+    """Run it with the winners, and measure what they save over the first run."""
+    third = program.run(map(change_rule, result.winners), data_folder=folder.data)
+    if third.write_error:
+        raise folder.unwritable(third.write_error)
+    if third.ending.was_interrupted:
+        return dataclasses.replace(result, interrupted=True)
+    if third.ending.status != first.ending.status:
+        how = f"its exit status was {third.ending.status}, not {first.ending.status}"
+        return _withdrawn(result, how)
+    # A program that never launches the same way twice cannot be held to that.
+    if difference(first, second) is None and (other := difference(first, third)):
+        return _withdrawn(result, other)
+    if problems := problems_of(third.trace):
+        return dataclasses.replace(result, warnings=(*result.warnings, *problems))
+    # Each launch counts as often as in the first run, so that the two totals compare.
+    after_ns = {
+        key: site.total_ns / site.count * first.trace.sites[key].count
+        for key, site in third.trace.sites.items()
+        if site.total_ns and key in first.trace.sites
+    }
+    saved_us = sum(first.trace.sites[key].total_ns - ns for key, ns in after_ns.items()) / 1000
+    launches = []
+    for launch in result.launches:
+        if launch.best and (new_us := after_ns.get(_key(launch), 0) / 1000):
+            launch = dataclasses.replace(launch, measured_gain=launch.total_us / new_us)
+            if new_us >= launch.total_us:
+                # With its own size back, it takes its own time again.
+                saved_us += new_us - launch.total_us
+                launch = _without_advice(
+                    launch, "it was faster in a replay, but not in the program"
+                )
+        launches.append(launch)
+    return dataclasses.replace(result, launches=tuple(launches), measured_saving_us=saved_us)
+
+
+def _without_advice(launch: ProfiledLaunch, reason: str) -> ProfiledLaunch:
+    return dataclasses.replace(launch, best=None, gain=None, reason=reason)
+
+
+def _key(launch: ProfiledLaunch) -> SiteKey:
+    geometry = Geometry.of(launch, launch.runtime)
+    return SiteKey(launch.runtime, launch.symbol, launch.code, geometry, LaunchKind.PLAIN)
+
+
+def _withdrawn(result: ProfileResult, how: str) -> ProfileResult:
+    reason = f"with the faster launches applied, the program behaved differently: {how}"
+    launches = tuple(
+        _without_advice(each, reason) if each.best else each for each in result.launches
+    )
+    warning = f"{reason}. All advice is withdrawn: try the kernels one by one, with -k"
+    return dataclasses.replace(result, launches=launches, warnings=(*result.warnings, warning))

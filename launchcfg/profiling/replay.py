@@ -1,0 +1,264 @@
+"""Replaying one recorded launch in the sweep engine, and deciding whether another size is better.
+
+The program's own size goes first, and must give the program's output. The other sizes are then
+timed on that snapshot. One that is faster must also agree with the program's size on a second
+launch of the program, and on scrambled data.
+"""
+
+import dataclasses
+import math
+import os
+import statistics
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from launchcfg.arguments.parameter_types import parameter_types_of
+from launchcfg.arguments.values import FileArray
+from launchcfg.model.counters import Counters
+from launchcfg.model.errors import LaunchcfgError
+from launchcfg.model.integers import format_extents
+from launchcfg.model.kernel import Kernel
+from launchcfg.model.launch import Launch
+from launchcfg.profiling.candidates import Candidates
+from launchcfg.profiling.code import constraints_for, source_of
+from launchcfg.profiling.geometry import Geometry
+from launchcfg.profiling.result import ProfiledLaunch
+from launchcfg.profiling.scrambling import scrambled
+from launchcfg.profiling.snapshot import Recording
+from launchcfg.profiling.snapshot_arguments import SnapshotArguments
+from launchcfg.residency.calculator import compute_occupancy
+from launchcfg.runtimes.protocol import AddressTakenError
+from launchcfg.sweeps.configurations import Configuration
+from launchcfg.sweeps.measurement import Measurer, Method
+from launchcfg.sweeps.sampling import is_clearly_slower
+from launchcfg.worker.client import ProcessWorker
+from launchcfg.worker.counting import counters_of
+from launchcfg.worker.messages import TrialFailedError
+
+_LEAST_GAIN = 1.02
+# A size that adds threads must beat one that keeps them by this much.
+_ROUNDING_PENALTY = 1.01
+_TIMING_SECONDS = 0.5
+_MOST_REGIONS = 500
+# Each costs a new worker.
+_MOST_CRASHES = 3
+_PLACING_ATTEMPTS = 3
+
+
+class _NoVerdictError(LaunchcfgError):
+    """The program's own size cannot serve as the reference."""
+
+    def __init__(self, reason: str, *, may_need_addresses: bool = False) -> None:
+        super().__init__(reason)
+        self.may_need_addresses = may_need_addresses
+
+
+class _Checked(NamedTuple):
+    """A job in which the program's own size, at index 0, has passed its check."""
+
+    measurer: Measurer
+    changed: frozenset[str]
+
+
+class Replay:
+    def __init__(
+        self,
+        worker: ProcessWorker,
+        folder: Path,
+        launch: ProfiledLaunch,
+        kernel: Kernel,
+        recording: Recording,
+    ) -> None:
+        self._worker = worker
+        self._launch = launch
+        self._kernel = kernel
+        self._own = Geometry.of(launch, launch.runtime)
+        source = source_of(recording.code, folder) if recording.code.format == "source" else None
+        types = parameter_types_of(kernel, source)
+        self._sources = [SnapshotArguments(each, folder, types) for each in recording.snapshots]
+        constraints = constraints_for(kernel, recording.code, folder)
+        self._candidates = Candidates(kernel, constraints, worker.device, self._own)
+        self._in_place = False
+        self._crashes = 0
+        self._rejections: dict[Geometry, str] = {}
+
+    def advice(self) -> ProfiledLaunch:
+        """The launch, with a `best` or a `reason`."""
+        launch = dataclasses.replace(
+            self._launch, replayed=False, best=None, gain=None, measured_gain=None, reason=None
+        )
+        try:
+            checked = self._reproduced()
+            launch = dataclasses.replace(launch, replayed=True)
+            gains = self._gains(checked)
+            best = self._fastest_right(gains)
+        except _NoVerdictError as error:
+            return dataclasses.replace(launch, reason=str(error))
+        return dataclasses.replace(launch, best=self._as_launch(best), gain=gains[best])
+
+    def counters(self) -> Counters:
+        """At the program's own size, for a launch that `advice` has replayed."""
+        self._reproduced()
+        return self._worker.call(counters_of, 0)
+
+    def _reproduced(self) -> _Checked:
+        source = self._sources[0]
+        if len(source.regions) > _MOST_REGIONS:
+            raise _NoVerdictError(f"it reaches more than {_MOST_REGIONS} allocations")
+        # Pointers in memory hold only at the program's addresses, and only CUDA hands those out.
+        may_place = self._launch.runtime == "cuda"
+        self._in_place = may_place and any(each.holds_pointers for each in source.regions.values())
+        try:
+            return self._own_size(source, {})
+        except _NoVerdictError as error:
+            if self._in_place or not (may_place and error.may_need_addresses):
+                raise
+        # A parameter may point outside its array, as for indices that begin at 1.
+        self._in_place = True
+        return self._own_size(source, {})
+
+    def _own_size(self, source: SnapshotArguments, replaced: Mapping[str, FileArray]) -> _Checked:
+        """Outputs must be equal in every bit, unless the program's own size varies by itself."""
+        outputs = {} if replaced else source.outputs()
+        for tolerance in (0.0, None):
+            method = Method(
+                check=outputs,
+                tolerance=tolerance,
+                first_is_baseline=True,
+                budget_seconds=_TIMING_SECONDS,
+            )
+            measurer = self._job(source, replaced, method)
+            is_sound = measurer.check(0) and measurer.check(1)
+            found = measurer.measurements()
+            if is_sound:
+                changed = found.checked[0].changed
+                if replaced or changed <= source.changed:
+                    return _Checked(measurer, changed)
+                failure = TrialFailedError("differs", f"it changed {min(changed - source.changed)}")
+                break
+            failure = next(iter(found.failures.values()))
+            if failure.status != "differs":
+                break
+        raise _NoVerdictError(
+            f"a replay at its own size does not give the program's output ({failure.reason})",
+            may_need_addresses=failure.status == "crashed",
+        )
+
+    def _job(
+        self, source: SnapshotArguments, replaced: Mapping[str, FileArray], method: Method
+    ) -> Measurer:
+        bound = source.bound(in_place=self._in_place, replaced=replaced)
+        for _ in range(_PLACING_ATTEMPTS):
+            measurer = Measurer(self._worker, lambda _: bound, method, lambda *_: None)
+            try:
+                measurer.add([self._configuration(self._own)] * 2)
+            except AddressTakenError:
+                self._worker.close()  # The next one's memory is laid out differently.
+            except LaunchcfgError as error:
+                self._worker.close()
+                raise _NoVerdictError(f"it cannot be replayed: {error}") from None
+            else:
+                return measurer
+        raise _NoVerdictError("its memory could not be put at the program's addresses")
+
+    def _gains(self, checked: _Checked) -> dict[Geometry, float]:
+        """What each size that is clearly faster would gain in the program, the best first."""
+        mean_us = self._launch.total_us / self._launch.count
+        listed = self._candidates.listed(mean_us)
+        if not listed:
+            raise _NoVerdictError(self._candidates.why_few())
+        sound = self._passing(checked, listed)
+        if not sound:
+            raise _NoVerdictError(
+                f"no other size gives the same output ({self._rejection(listed)})"
+            )
+        checked.measurer.time([0, *sound.values()])
+        samples = checked.measurer.measurements().samples
+        gains = {}
+        for geometry, index in sound.items():
+            if (
+                samples.get(0)
+                and samples.get(index)
+                and is_clearly_slower(samples[0], samples[index])
+            ):
+                own_us, new_us = statistics.median(samples[0]), statistics.median(samples[index])
+                # Where the program's launch took longer than its replay, as with page faults or
+                # memory on the host, another size saves only what it saves in the replay.
+                gains[geometry] = 1 / (1 - (own_us - new_us) / max(own_us, mean_us))
+        faster = [geometry for geometry, gain in gains.items() if gain >= _LEAST_GAIN]
+        if not faster:
+            raise _NoVerdictError(f"no other size is at least {_LEAST_GAIN - 1:.0%} faster")
+
+        def merit(geometry: Geometry) -> float:
+            keeps_threads = geometry.global_size == self._own.global_size
+            return gains[geometry] / (1 if keeps_threads else _ROUNDING_PENALTY)
+
+        return {geometry: gains[geometry] for geometry in sorted(faster, key=merit, reverse=True)}
+
+    def _fastest_right(self, gains: Mapping[Geometry, float]) -> Geometry:
+        left = list(gains)
+        for source in self._sources[1:]:
+            left = list(self._passing(self._own_size(source, {}), left))
+        if not (left := left and self._passing_when_scrambled(left)):
+            how = self._rejection(list(gains))
+            raise _NoVerdictError(f"the faster sizes give another output on other data ({how})")
+        return left[0]
+
+    def _passing_when_scrambled(self, sizes: Sequence[Geometry]) -> list[Geometry]:
+        source = self._sources[0]
+        outputs = {name for each in self._sources for name in each.changed}
+        # Other inputs may be more than the kernel can take. Other outputs rarely are.
+        for inputs_too in (True, False) if outputs else (True,):
+            replaced = scrambled(source, outputs, self._worker.folder, inputs_too=inputs_too)
+            try:
+                checked = self._own_size(source, replaced)
+                if checked.changed:
+                    return list(self._passing(checked, sizes))
+            except _NoVerdictError:
+                continue
+            finally:
+                for array in replaced.values():
+                    os.unlink(array.path)
+        raise _NoVerdictError(
+            "other sizes cannot be checked, since it fails on scrambled data"
+            if outputs
+            else "other sizes cannot be checked, since it changes no memory that can be compared"
+        )
+
+    def _passing(self, checked: _Checked, sizes: Sequence[Geometry]) -> dict[Geometry, int]:
+        """Those that give the reference's output, with their indexes in the job."""
+        measurer, found = checked.measurer, {}
+        indexes = measurer.add(list(map(self._configuration, sizes))) if sizes else ()
+        for geometry, index in zip(sizes, indexes, strict=True):
+            if self._crashes >= _MOST_CRASHES:
+                self._rejections[geometry] = "it was not tried, since too many others crashed"
+                continue
+            is_sound = measurer.check(index)
+            measured = measurer.measurements()
+            if not is_sound:
+                failure = measured.failures[index]
+                self._crashes += failure.status in ("crashed", "timeout") or failure.spoils_worker
+                self._rejections[geometry] = failure.reason
+            elif others := measured.checked[index].changed - checked.changed:
+                self._rejections[geometry] = f"it changed {min(others)}"
+            else:
+                found[geometry] = index
+        return found
+
+    def _rejection(self, sizes: Sequence[Geometry]) -> str:
+        first = sizes[0]
+        threads = format_extents(first.extent(first.block or first.global_size))
+        return f"at {threads} threads, {self._rejections[first]}"
+
+    def _configuration(self, geometry: Geometry) -> Configuration:
+        launch = self._as_launch(geometry)
+        return Configuration(launch, self._kernel, driver_chooses_block=geometry.block is None)
+
+    def _as_launch(self, geometry: Geometry) -> Launch[Any]:
+        """With no block, as blocks of one thread."""
+        block, grid = geometry.block or (1, 1, 1), geometry.grid or geometry.global_size
+        device, shared_bytes = self._worker.device, geometry.shared_bytes
+        held = compute_occupancy(self._kernel, device, math.prod(block), shared_bytes)
+        extents = self._own.extent(block), self._own.extent(grid)
+        return Launch(*extents, shared_bytes, held.needs_shared_opt_in, device)

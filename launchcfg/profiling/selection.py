@@ -1,0 +1,112 @@
+"""Which launches are worth a snapshot and can have one, and why the others are left alone."""
+
+import bisect
+import itertools
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
+
+from launchcfg.binaries.name_patterns import NamePatterns
+from launchcfg.binaries.names import short_name
+from launchcfg.model.kernel import Kernel
+from launchcfg.profiling.callers import is_library_kernel
+from launchcfg.profiling.candidates import Candidates
+from launchcfg.profiling.geometry import LaunchKind, times
+from launchcfg.profiling.trace import Site
+
+MAX_REPLAYED = 24
+
+# Of the time of the kernels that may be tried: a kernel needs the first, and one of its sizes the
+# second. A library's time is left out, so that the user's own kernels are tried even beside it.
+_LEAST_KERNEL_SHARE = 0.01
+_LEAST_LAUNCH_SHARE = 0.002
+
+_KINDS = {
+    LaunchKind.COOPERATIVE: "it is a cooperative launch, whose grid must stay resident",
+    LaunchKind.CLUSTERED: "it is launched in clusters",
+    LaunchKind.OFFSET: "it is launched with a global offset",
+}
+
+
+def asked_for(symbols: Iterable[str], patterns: NamePatterns) -> tuple[set[str], list[str]]:
+    """The kernels that are meant, and the patterns that match none."""
+    picked, unmatched = patterns.picked([Kernel(name=symbol) for symbol in set(symbols)])
+    return {kernel.name or "" for kernel in picked}, unmatched
+
+
+def reasons_to_skip(sites: Sequence[Site], asked: Container[str] | None) -> list[str | None]:
+    """One for each site, which come by falling time. `None` marks those to replay."""
+    reasons = [_unwanted(site, asked) or _impossible(site, sites[0]) for site in sites]
+    by_kernel: Counter[str] = Counter()
+    for site, reason in zip(sites, reasons, strict=True):
+        by_kernel[site.key.symbol] += 0 if reason else site.total_ns
+    total_ns, chosen = by_kernel.total(), 0
+    for at, site in enumerate(sites):
+        if reasons[at]:
+            continue
+        is_minor = (
+            by_kernel[site.key.symbol] < _LEAST_KERNEL_SHARE * total_ns
+            or site.total_ns < _LEAST_LAUNCH_SHARE * total_ns
+        )
+        if is_minor and asked is None:
+            reasons[at] = "it takes too little of the time to be worth a replay"
+        elif (chosen := chosen + 1) > MAX_REPLAYED:
+            reasons[at] = f"only the {MAX_REPLAYED} launches that take the most time are replayed"
+    return reasons
+
+
+def unreplayable(kernel: Kernel) -> str | None:
+    if kernel.parameters is None:
+        return "its code does not describe its parameters"
+    if any(parameter.kind == "other" for parameter in kernel.parameters):
+        return "it takes an image, a sampler or a pipe, which a snapshot cannot hold"
+    if kernel.cluster not in (None, (1, 1, 1)):
+        return _KINDS[LaunchKind.CLUSTERED]
+    return None
+
+
+def ordinals_to_snapshot(site: Site, candidates: Candidates) -> list[int]:
+    """A typical launch to time, and others to check on.
+
+    The typical one is the median by time spent, so that many trivial launches do not outvote the
+    few that do the work. The first launch is the one most likely to change all of its output.
+    """
+    ordered = sorted(zip(site.durations_ns, site.ordinals, strict=True))
+    spent = list(itertools.accumulate(duration for duration, _ in ordered))
+    typical = ordered[bisect.bisect_left(spent, spent[-1] / 2)][1]
+    first, last = min(site.ordinals), max(site.ordinals)
+    others = list(dict.fromkeys(each for each in (first, last) if each != typical))
+    if not candidates.listed():
+        return [typical]
+    return [typical, *(others if candidates.needs_more_checks else others[:1])]
+
+
+def _unwanted(site: Site, asked: Container[str] | None) -> str | None:
+    if asked is not None:
+        return None if site.key.symbol in asked else "it is not among those asked for"
+    if is_library_kernel(site):
+        return "it is a library's own kernel: name it with -k to try it"
+    return None
+
+
+def _impossible(site: Site, hottest: Site) -> str | None:
+    geometry = site.key.geometry
+    if short_name(site.key.symbol).startswith(("nccl", "rccl")):
+        return "it waits for other GPUs, so it cannot run alone"
+    if site.key.kind in _KINDS:
+        return _KINDS[site.key.kind]
+    if not site.ordinals:
+        return "it runs only in graphs, where its parameters cannot be seen"
+    if not any(site.durations_ns):
+        return "it has no time"
+    if site.code is None:
+        return "its code could not be identified"
+    if not is_on_device_of(site, hottest):
+        return "it ran on another device than the kernel that takes the most time"
+    if geometry.block and times(geometry.block, geometry.grid or (0, 0, 0)) != geometry.global_size:
+        return "its block does not divide its global size"
+    return None
+
+
+def is_on_device_of(site: Site, other: Site) -> bool:
+    places = {(each.key.runtime, each.device and each.device.name) for each in (site, other)}
+    return len(places) == 1 and site.device is not None

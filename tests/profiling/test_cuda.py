@@ -1,0 +1,92 @@
+"""The CUDA tracer under NVIDIA's own structures, and its replay, on stand-ins for the driver."""
+
+import signal
+import sys
+
+import pytest
+
+from launchcfg import Profile
+from launchcfg.runtimes.cupti import PASSES, Cupti
+from tests.support.fixtures import EXAMPLES
+from tests.support.oracles import CUDA_WHEELS, ROOT, need_module, need_path
+from tests.support.profiling import PROGRAMS, built, command
+
+SCRIPT = """import ctypes, os, sys
+library, cubin, mode = sys.argv[1:]
+code = open(cubin, "rb").read()
+ctypes.CDLL(library).program(code, ctypes.c_size_t(len(code)), mode.encode())
+{"abort": os.abort, "_exit": lambda: os._exit(0)}.get(mode, int)()
+"""
+
+
+@pytest.fixture
+def program(tmp_path):
+    """A function from a mode to a command."""
+    need_path(CUDA_WHEELS / "include" / "cupti.h")
+    flags = "-shared", "-cudart=none", "-Xcompiler=-fPIC,-w", "-Xlinker=-soname,libcuda.so.1"
+    source = f"-I{CUDA_WHEELS}/include", PROGRAMS / "cuda_stand_in.c"
+    library = built("cuda-program.so", "nvcc", *flags, *source)
+    # The tracer looks for CUPTI under CUDA_HOME first.
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "libcupti.so.13").symlink_to(library)
+    (script := tmp_path / "app.py").write_text(SCRIPT)
+    return lambda mode: (sys.executable, script, library, EXAMPLES / "vcopy.cubin", mode)
+
+
+@pytest.mark.parametrize(
+    "mode, status", [("exit", 0), ("_exit", 0), ("abort", 128 + signal.SIGABRT)]
+)
+def test_the_trace_is_whole_however_the_process_ends(program, tmp_path, mode, status):
+    outcome = command("profile", "--trace-only", "--json", *program(mode), CUDA_HOME=tmp_path)
+    fields = "count", "threads", "blocks", "total_us", "occupancy"
+    found = [tuple(map(each.get, fields)) for each in outcome.document["launches"]]
+    assert found == [(4, 256, 16, 12, 1), (2, 64, 64, 6, 1), (1, 256, 16, 3, 1)]
+    assert outcome.document["launches"][0]["source_line"].endswith("app.py:4")
+    assert outcome.document["copies"] == {
+        "to_device_bytes": 16384,
+        "to_device_us": 7,
+        "to_host_bytes": 0,
+        "to_host_us": 0,
+    }
+    assert (outcome.status, outcome.document["device"]["target"]) == (status, "sm_90")
+
+
+def test_a_launch_is_replayed_changed_and_confirmed(program, tmp_path):
+    need_module("cuda.bindings")
+    source = ROOT / "tests" / "runtimes" / "libcuda_stand_in.c"
+    driver = built("libcuda.so.1", "cc", "-shared", "-fPIC", "-w", source)
+    settings = {"CUDA_HOME": tmp_path, "LD_LIBRARY_PATH": driver.parent}
+    folder = tmp_path / "profile"
+    words = "profile", "--confirm", "--counters", "--json", "-o", folder
+    outcome = command(*words, *program("exit"), **settings)
+    plain, in_graph, cooperative = outcome.document["launches"]
+    assert (plain["best"]["threads"], plain["best"]["blocks"]) == (192, 22)
+    assert outcome.document["predicted_saving_us"] == pytest.approx(4, rel=0.01)
+    assert outcome.document["measured_saving_us"] == 4
+    assert "only in graphs" in in_graph["reason"] and "cooperative" in cooperative["reason"]
+    # This CUPTI has no counters, and the rest went on.
+    assert ["counters" in text for text in outcome.document["warnings"]] == [True]
+    # The allocation that no parameter points to is left out.
+    assert max(path.stat().st_size for path in (folder / "snapshots").iterdir()) == 16384
+
+    printed = command("run", folder, "--", *program("exit"), **settings).out.splitlines()
+    assert printed == ["22 blocks of 192"] * 4 + ["16 blocks of 256"] + ["64 blocks of 64"] * 2
+
+
+def test_a_full_disk_is_one_error_and_the_trace_stays(program, tmp_path):
+    # Room for the trace and the code, in blocks of 512 bytes, but not for a buffer.
+    limited = "sh", "-c", 'ulimit -f 24; exec "$@"', "sh", *program("exit")
+    outcome = command("profile", "-o", tmp_path / "full", *limited, CUDA_HOME=tmp_path)
+    assert outcome.status == 2 and "cannot write the profile" in outcome.err.splitlines()[-1]
+    assert Profile.load(tmp_path / "full").launches[0].count == 4
+
+
+def test_a_profiler_inside_the_program_is_named(program, tmp_path):
+    outcome = command("profile", *program("profiled"), CUDA_HOME=tmp_path)
+    assert outcome.status == 0 and "another profiler" in outcome.out
+
+
+@pytest.mark.parametrize("chip", [b"TU104", b"GA100", b"AD102", b"GH100", b"GB202"])
+def test_cupti_knows_the_metrics_and_needs_one_pass_for_each_list(chip):
+    need_path(CUDA_WHEELS / "lib" / "libcupti.so.13")
+    assert [Cupti(13000).passes(chip, metrics) for metrics in PASSES] == [1, 1]
