@@ -12,7 +12,7 @@ from launchcfg.traits.blocks.amd_arithmetic import ARITHMETIC, BITWISE, COMPARIS
 from launchcfg.traits.blocks.amd_operations import OPCODES
 from launchcfg.traits.blocks.amd_registers import Entry
 from launchcfg.traits.blocks.expressions import Expression
-from launchcfg.traits.blocks.machine import NOWHERE, Machine, Step, Tree
+from launchcfg.traits.blocks.machine import NOWHERE, Machine, Step, Tree, inexact_of
 from launchcfg.traits.program import Instruction, Op, Program
 
 Writes = list[tuple[int, Tree]]
@@ -47,7 +47,7 @@ class AmdSemantics:
         if instruction.op is Op.BARRIER:
             return Step([(NOWHERE, (self._machine.barrier,))])
         if instruction.op is Op.CALL:
-            result = (self._algebra.inexact, *_RETURN_REGISTERS[:2])
+            result = inexact_of(_RETURN_REGISTERS[:2])
             return Step([(number, result) for number in _RETURN_REGISTERS], EXEC)
         if form.name == "SOPP":
             return self._control(name or "")
@@ -61,7 +61,7 @@ class AmdSemantics:
         elif name:
             writes = self._shared(name) if form.name == "DS" else self._vector(form.name, name)
         if writes is None:
-            result = (self._algebra.inexact, *(r for r in instruction.reads if type(r) is int))
+            result = inexact_of(instruction.reads)
             if instruction.op is Op.COMPARE and form.name.startswith("V"):
                 result = (self._among_running, result, EXEC)
             writes = [(number, result) for number in instruction.writes]
@@ -137,7 +137,7 @@ class AmdSemantics:
         low: Tree = (g.shift_pair_right, a, self._high_word(a), by)
         if name.startswith("lshl"):
             low = (g.shift_left, a, by)
-        return [(result, low), (result + 1, (g.inexact, a))]
+        return [(result, low), (result + 1, inexact_of([a]))]
 
     def _scalar(self, form: str, name: str) -> Writes | None:
         g, bits = self._algebra, self._bits
@@ -170,7 +170,7 @@ class AmdSemantics:
             operands = [a, *((g.field, b, *map(self._number, at)) for at in ((0, 5), (16, 7)))]
         writes = [(result, self._formula(ARITHMETIC[name], operands))]
         keeps_flag = name in ("move", "mul", "reverse") or name.startswith("mul_hi")
-        return writes if keeps_flag else [*writes, (SCC, (g.inexact, a))]
+        return writes if keeps_flag else [*writes, (SCC, inexact_of([a]))]
 
     def _vector(self, form: str, name: str) -> Writes | None:
         bits = self._bits
@@ -218,7 +218,7 @@ class AmdSemantics:
         ):
             operands = [self._source(fields & 511), VECTOR + (fields >> 9 & 255), VCC]
             known = self._compute(_DUAL[opcode], result, operands, VCC) if opcode in _DUAL else None
-            writes += known or [(VECTOR + result, (self._algebra.inexact, *operands[:2]))]
+            writes += known or [(VECTOR + result, inexact_of(operands[:2]))]
         return writes
 
     def _compute(self, name: str, field: int, operands: list[Tree], flag: int) -> Writes | None:
@@ -241,7 +241,7 @@ class AmdSemantics:
             tree = self._formula(ARITHMETIC[operation], operands)
             if way == "in":
                 tree = (partial(self._with_carry, operation), a, b, c)
-            return [(result, tree), (flag, (g.inexact,))]
+            return [(result, tree), (flag, inexact_of(()))]
         if name.startswith("mad_wide"):
             high: Tree = (g.high if name.endswith("u") else g.high_signed, a, b)
             high = (g.add, high, self._high_word(c))
@@ -276,8 +276,10 @@ class AmdSemantics:
                 if name == "swap"
                 else [(result, a - VECTOR + _ACCUMULATOR)]
             )
+        if name == "convert":  # Its operand is kept, since it may be an index that is divided.
+            return [(result, (g.inexact, a))]
         if name == "accumulate":
-            return [(result, (g.inexact, a, b, result))]
+            return [(result, inexact_of((a, b, result)))]
         return [] if name == "matrix" else None
 
     def _load(self, address: Expression, size: Expression) -> Expression:

@@ -16,12 +16,6 @@ Shape = tuple[int, int, int]
 Values = int | list[int]
 """One number for all the threads, or one for each."""
 
-MAX_ROUNDS = 128
-
-
-class EndlessLoopError(Exception):
-    """A loop went round more than `MAX_ROUNDS` times."""
-
 
 def each(function: Callable[[int, int], int], a: Values, b: Values) -> Values:
     if isinstance(a, int):
@@ -118,7 +112,7 @@ class Evaluator:
             if atom.sources & wanted & loop.bits
         }
         state = [self.value(carried.start) for carried in followed.values()]
-        for _ in range(MAX_ROUNDS):
+        while True:
             self._carried.update(zip(followed, state, strict=True))
             self._in_round.clear()
             yield from self.rounds(loops[1:], wanted, running)
@@ -126,7 +120,6 @@ class Evaluator:
             if not (running if isinstance(running, int) else any(running)):
                 return
             state = [self.value(carried.following) for carried in followed.values()]
-        raise EndlessLoopError
 
 
 def _choose(by: Values, a: Values, b: Values) -> Values:

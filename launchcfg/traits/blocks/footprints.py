@@ -11,6 +11,7 @@ from math import prod
 from operator import and_
 from typing import NamedTuple
 
+from launchcfg.model.cached_attribute import cached_attribute
 from launchcfg.traits.blocks import sources as src
 from launchcfg.traits.blocks.conditions import FALSE, TRUE, Condition
 from launchcfg.traits.blocks.evaluation import Evaluator, Shape, each, spread
@@ -19,6 +20,12 @@ from launchcfg.traits.blocks.machine import Access, Loop, Machine
 
 # More than any GPU has. Addresses beyond it count as this one.
 _CEILING = 1 << 19
+# How many rounds of loops to follow, where the address is one for all threads and where it is not.
+_MAX_UNIFORM_ROUNDS, _MAX_ROUNDS = 128, 12
+
+
+class LongLoopError(Exception):
+    """A loop goes round too often to follow."""
 
 
 class Offsets(NamedTuple):
@@ -74,6 +81,8 @@ class _Part:
     conditions: list[Condition] = field(default_factory=list)
     loops: list[tuple[Loop, Condition]] = field(default_factory=list)
     sources: int = 0
+    key: object = None
+    """The same for equal parts of different accesses."""
 
 
 class Group:
@@ -116,8 +125,6 @@ class Group:
         )
         """Whether it does touch all that, in a block that lies within the data."""
         self._parts = self._split(guard) if self.is_exact else []
-        self._footprints: dict[tuple[Offsets | int, ...], Footprint] = {}
-        self._by_shape: dict[Shape, Footprint] = {}
 
     def _split(self, guard: Condition) -> list[_Part]:
         machine, parts = self._memory.machine, list[_Part]()
@@ -145,13 +152,14 @@ class Group:
             part_for(machine.sources(repeats) | loop.counter.sources)
         for part in parts:
             part.loops = [pair for pair in self._loops if pair[0].bits & part.variables]
+            part.key = frozenset(part.terms.items()), *part.conditions, *part.loops
         return parts
 
     def footprint(self, shape: Shape) -> Footprint:
-        """Raises `EndlessLoopError`."""
-        if shape not in self._by_shape:
-            sets = [self._memory.offsets_of(part, shape) for part in self._parts]
-            sets.append(self._constant_offsets())
+        """Raises `LongLoopError`."""
+        constants, by_shape = self._known
+        if shape not in by_shape:
+            sets = [constants, *(self._memory.offsets_of(part, shape) for part in self._parts)]
             starts = 1
             for offsets in sorted(sets, key=lambda s: (isinstance(s.steps, range), -len(s.steps))):
                 starts = offsets.added_to(starts)
@@ -159,13 +167,14 @@ class Group:
             touched = Offsets(0, range(self.access.size_bytes)).added_to(starts)
             least = min(signed(sum(offsets.least for offsets in sets)), _CEILING)
             touched = touched << least if least >= 0 else touched >> -least
-            self._by_shape[shape] = Footprint(touched, overlaps)
-        return self._by_shape[shape]
+            by_shape[shape] = Footprint(touched, overlaps)
+        return by_shape[shape]
 
-    def _constant_offsets(self) -> Offsets:
-        if "_constants" not in self.__dict__:
-            self._constants = Offsets.of(self.offsets)
-        return self._constants
+    @cached_attribute
+    def _known(self) -> tuple[Offsets, dict[Shape, Footprint]]:
+        """Shared with any group that touches the same bytes, as a load and a later store do."""
+        key = *(part.key for part in self._parts), frozenset(self.offsets), self.access.size_bytes
+        return Offsets.of(self.offsets), self._memory.footprints.setdefault(key, {})
 
 
 class SharedAccesses:
@@ -174,7 +183,9 @@ class SharedAccesses:
         self.known_part = machine.algebra.logic.ignoring(
             lambda test: machine.sources(test) & src.NOT_KNOWN
         )
+        self.footprints: dict[object, dict[Shape, Footprint]] = {}
         self._offsets: dict[object, Offsets] = {}
+        self._first_threads: dict[object, tuple[int, dict[int, int]]] = {}
         self._evaluators: dict[object, Evaluator] = {}
         groups: dict[object, Group] = {}
         for place, access in enumerate(machine.shared):
@@ -205,31 +216,35 @@ class SharedAccesses:
         return bool(sources & (src.ANY_BLOCK | src.GATHERED))
 
     def offsets_of(self, part: _Part, shape: Shape) -> Offsets:
-        sources = part.sources
-        extents: object = shape
-        if not sources & src.RANK:
-            extents = tuple(
-                [
-                    e
-                    for e, a, b in zip(shape, src.THREAD, src.SIZE, strict=True)
-                    if sources & (a | b)
-                ]
-            )
-        elif not sources & (src.ANY_SIZE | src.ANY_THREAD - src.RANK):
-            extents = prod(shape)
-        key = frozenset(part.terms.items()), *part.conditions, *part.loops, extents
-        if key not in self._offsets:
-            place = extents, sources & (src.ANY_THREAD | src.ANY_SIZE)
-            if place not in self._evaluators:
-                self._evaluators[place] = Evaluator(self.machine, shape, sources)
-            evaluator, found = self._evaluators[place], set[int]()
-            for running in evaluator.rounds(part.loops, sources):
-                for condition in part.conditions:
-                    running = each(and_, running, evaluator.truth(condition))
-                values = evaluator.total(part.terms)
-                if isinstance(running, list):
-                    found.update(compress(spread(values), running))
-                elif running:
-                    found.update([values] if isinstance(values, int) else values)
-            self._offsets[key] = Offsets.of(found)
+        varies = part.sources & (src.ANY_THREAD | src.ANY_SIZE)
+        if varies in src.INDICES:
+            # A smaller block has the first threads of a larger one.
+            threads = prod(shape) if varies == src.RANK else shape[src.THREAD.index(varies)]
+            key: object = part.key, threads
+            if key not in self._offsets:
+                if self._first_threads.get(part.key, (0,))[0] < threads:
+                    self._first_threads[part.key] = threads, self._evaluate(part, shape)
+                firsts = self._first_threads[part.key][1]
+                self._offsets[key] = Offsets.of([at for at, t in firsts.items() if t < threads])
+        else:
+            key = part.key, shape if varies else None
+            if key not in self._offsets:
+                self._offsets[key] = Offsets.of(self._evaluate(part, shape))
         return self._offsets[key]
+
+    def _evaluate(self, part: _Part, shape: Shape) -> dict[int, int]:
+        """Each value that the part takes, with the first thread at which it does."""
+        place = shape, part.sources & src.ANY_THREAD
+        if place not in self._evaluators:
+            self._evaluators[place] = Evaluator(self.machine, *place)
+        evaluator, found = self._evaluators[place], list[tuple[int, int]]()
+        most = _MAX_ROUNDS if place[1] else _MAX_UNIFORM_ROUNDS
+        for count, running in enumerate(evaluator.rounds(part.loops, part.sources)):
+            if count == most:
+                raise LongLoopError
+            for condition in part.conditions:
+                running = each(and_, running, evaluator.truth(condition))
+            pairs = zip(range(evaluator.threads), spread(evaluator.total(part.terms)), strict=False)
+            found += pairs if running == 1 else compress(pairs, spread(running))
+        found.sort(reverse=True)
+        return {value: thread for thread, value in found}

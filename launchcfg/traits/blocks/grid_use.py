@@ -87,7 +87,7 @@ class GridUse:
         return {
             access.kind
             for index in self._indices.all
-            if index.is_address and self._indices.sources(index) & wanted == src.BLOCK[axis]
+            if index.is_address and index.sources & wanted == src.BLOCK[axis]
             for access in index.accesses
         }
 
@@ -102,7 +102,7 @@ class GridUse:
                 along == axis and atom.is_thread_index
                 for along, atom, _, _ in indices.thread_digits(index)
             )
-            and not indices.sources(index) & (src.ANY_SCALED | src.ANY_GRID)
+            and not index.sources & (src.ANY_SCALED | src.ANY_GRID)
             and not indices.is_stepped(index, axis)
             and indices.limit_of(index, axis) is None
         ]

@@ -6,7 +6,9 @@ element is met once just if the thread's digit runs up to the next stride.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from math import gcd
 from typing import NamedTuple
 
@@ -18,10 +20,11 @@ from launchcfg.traits.blocks.expressions import Expression, Monomial, Terms, mon
 from launchcfg.traits.blocks.machine import Access, Machine
 
 _LARGEST_BLOCK = 1024
-_MAX_ALTERNATIVES = 4
+_MAX_ALTERNATIVES = 5
 # A loop with a smaller step is more likely to slide a window than to tile the data.
 _LEAST_LOOP_EXTENTS = (8, 4, 4, 8)
 _VARYING = src.ANY_THREAD | src.ANY_BLOCK | src.ANY_CARRIED
+_OF_THE_LAUNCH = _VARYING | src.ANY_SIZE | src.ANY_GRID
 
 
 class Vote(NamedTuple):
@@ -36,13 +39,15 @@ class Vote(NamedTuple):
     """Whether it rests on constant offsets alone, which may be those of separate arrays."""
 
 
-class Index(NamedTuple):
+@dataclass(eq=False)
+class Index:
     """Expressions that differ only by an offset that is the same for the whole grid."""
 
     terms: Terms
-    offsets: list[Terms]
-    accesses: list[Access]
     is_address: bool
+    sources: int
+    offsets: list[Terms] = field(default_factory=list)
+    accesses: list[Access] = field(default_factory=list)
 
 
 class Indices:
@@ -52,89 +57,78 @@ class Indices:
         self.thread_limit = cache(self._thread_limit)
         self._own_tests = cache(self._tests_along)
         self._grouped: dict[object, Index] = {}
-        seen: set[object] = set()
+        self._forms = cache(self._forms_of)
+        self._seen: set[object] = set()
         for access in machine.memory:
-            self._add(access.address, access, True, seen)
+            self._add(access.address, access, is_address=True)
         for access in (*machine.memory, *machine.shared):
             for condition in (access.guard, *(loop.repeats for loop in access.loops)):
-                if condition not in seen:
-                    seen.add(condition)
-                    for node in condition.nodes():
-                        self._add_operands(node.test, access, seen)
+                for node in condition.nodes() if self._is_new(condition) else ():
+                    self._add_operands(node.test, access)
         self.all = list(self._grouped.values())
         self._stepped = {
             (axis, self._pointer(index))
             for index in self.all
             for axis in range(4)
-            if self._follows_size(index, axis) and self.sources(index) & src.INDICES[axis]
+            if self._follows_size(index, axis) and index.sources & src.INDICES[axis]
         }
 
-    def sources(self, index: Index) -> int:
-        return self._machine.sources(self._algebra.polynomial(index.terms))
+    def _is_new(self, key: object) -> bool:
+        is_new = key not in self._seen
+        self._seen.add(key)
+        return is_new
 
-    def _add(self, a: Expression, access: Access, is_address: bool, seen: set[object]) -> None:
-        machine = self._machine
-        if (a, access.guard, is_address) in seen or not machine.sources(a) & (
-            src.ANY_THREAD | src.ANY_BLOCK
-        ):
+    def _add(self, a: Expression, access: Access, *, is_address: bool) -> None:
+        algebra = self._algebra
+        if not self._machine.sources(a) & (src.ANY_THREAD | src.ANY_BLOCK):
             return
-        seen.add((a, access.guard, is_address))
+        # Unrolled code has many accesses that differ only by a number.
+        constant = a.terms.get((), 0)
+        base = algebra.add(a, algebra.number(-constant))
+        for index, offset in self._forms(base, is_address):
+            index.offsets.append({**offset, (): offset.get((), 0) + constant})
+            if self._is_new((index, access.guard, access.kind)):
+                index.accesses.append(access)
+                for atom in chain.from_iterable(index.terms):
+                    self._add_operands(atom, access)
+
+    def _forms_of(self, a: Expression, is_address: bool) -> list[tuple[Index, Terms]]:
+        machine, algebra, found = self._machine, self._algebra, []
         for each in self._alternatives(machine.linear(a)):
-            terms: Terms = {}
-            offset: Terms = {}
-            for atoms, coefficient in each.terms.items():
-                sources = self._algebra.sources_of(atoms)
-                is_pointer = is_address and len(atoms) == coefficient == 1
-                (
-                    terms
-                    if is_pointer or sources & (_VARYING | src.ANY_SIZE | src.ANY_GRID)
-                    else offset
-                )[atoms] = coefficient
-                for atom in atoms:
-                    self._add_operands(atom, access, seen)
-            index = self._grouped.setdefault(
-                (frozenset(terms.items()), is_address), Index(terms, [], [], is_address)
-            )
-            index.offsets.append(offset)
-            index.accesses.append(access)
+            terms = {
+                atoms: k
+                for atoms, k in each.terms.items()
+                if algebra.sources_of(atoms) & _OF_THE_LAUNCH
+                or (is_address and len(atoms) == k == 1)
+            }
+            whole = algebra.polynomial(terms)
+            if (whole, is_address) not in self._grouped:
+                self._grouped[whole, is_address] = Index(terms, is_address, machine.sources(whole))
+            offset = {atoms: k for atoms, k in each.terms.items() if atoms not in terms}
+            found.append((self._grouped[whole, is_address], offset))
+        return found
 
-    def _add_operands(self, atom: Expression, access: Access, seen: set[object]) -> None:
+    def _add_operands(self, atom: Expression, access: Access) -> None:
         """An index may be inside a division or a comparison."""
-        if not atom.operands or atom in seen or not self._machine.sources(atom) & src.ANY_THREAD:
+        if not (self._machine.sources(atom) & src.ANY_THREAD and self._is_new(atom)):
             return
-        seen.add(atom)
         operands = [each for each in atom.operands if isinstance(each, Expression)]
         if atom.op.startswith("less"):
             operands = [self._algebra.subtract(*operands)]
         elif atom.sources & src.GATHERED:
             return
         for each in operands:
-            self._add(each, access, False, seen)
+            self._add(each, access, is_address=False)
 
     def _alternatives(self, a: Expression) -> list[Expression]:
         """With each choice made both ways, as after a loop that may not have run."""
         algebra, found = self._algebra, [a]
         for each in found:
-            for atoms, coefficient in each.terms.items():
-                if (
-                    len(atoms) == 1
-                    and atoms[0].op == "select"
-                    and not atoms[0].sources & src.CLAMPED
-                ):
-                    by, *sides = atoms[0].operands
-                    if (
-                        len(found) < 2 * _MAX_ALTERNATIVES
-                        and by.sources & (src.NOT_KNOWN | src.ANY_CARRIED)
-                        and any(side.sources & _VARYING for side in sides)
-                    ):
-                        rest = algebra.subtract(each, algebra.scale(atoms[0], coefficient))
-                        found += [
-                            algebra.add(
-                                rest, algebra.scale(self._machine.linear(side), coefficient)
-                            )
-                            for side in sides
-                        ]
-                        break
+            choices = (atoms[0] for atoms in each.terms if len(atoms) == 1 and _is_open(atoms[0]))
+            if len(found) < _MAX_ALTERNATIVES and (choice := next(choices, None)):
+                for side in choice.operands[1:]:
+                    change = algebra.subtract(self._machine.linear(side), choice)
+                    found.append(algebra.add(each, algebra.scale(change, each.terms[choice,])))
         return found
 
     def _pointer(self, index: Index) -> frozenset[Monomial]:
@@ -146,7 +140,7 @@ class Indices:
 
     def _follows_size(self, index: Index, axis: int) -> bool:
         sizes = src.ANY_SIZE if axis == src.TOTAL else src.SIZE[axis]
-        return bool(self.sources(index) & sizes)
+        return bool(index.sources & sizes)
 
     def is_stepped(self, index: Index, axis: int) -> bool:
         """Whether it, or another access to its array, moves on by the block's size."""
@@ -230,7 +224,7 @@ class Indices:
         strides = self._strides(index, atom, unit, stride)
         scale = index.terms.get(monomial(*unit, algebra.block[axis % 3], algebra.size[axis % 3]), 0)
         limit = self.limit_of(index, axis)
-        if self.sources(index) & (src.ANY_SCALED if axis == src.TOTAL else src.SCALED[axis]):
+        if index.sources & (src.ANY_SCALED if axis == src.TOTAL else src.SCALED[axis]):
             # Each thread has several elements, and finds them a fixed distance apart.
             apart = [step for step, count in offsets if count * stride == scale and step > 1]
             if apart and atom.is_thread_index:
@@ -341,3 +335,12 @@ class Indices:
                             max(axis, size),
                             "it adds one axis's thread index to another's block offset",
                         )
+
+
+def _is_open(atom: Expression) -> bool:
+    """Whether it is a choice between indices that the block's shape does not settle."""
+    if atom.op != "select" or atom.sources & src.CLAMPED:
+        return False
+    by, first, second = atom.operands
+    is_unknown = by.sources & (src.NOT_KNOWN | src.ANY_CARRIED)
+    return bool(is_unknown and (first.sources | second.sources) & _VARYING)

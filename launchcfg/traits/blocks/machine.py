@@ -1,5 +1,6 @@
 """One thread's registers as expressions, and the record of what it does with them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -8,17 +9,19 @@ from launchcfg.traits.blocks.algebra import Algebra
 from launchcfg.traits.blocks.conditions import FALSE, TRUE, Condition
 from launchcfg.traits.blocks.expressions import Expression
 
-Tree = int | Expression | tuple[Any, ...]
-"""A register's number, a value, or a function followed by the trees of its arguments."""
+Tree = int | Expression | tuple[Any, ...] | list[int]
+"""A register's number, a value, a function and the trees of its arguments, or `inexact_of`."""
 
 NOWHERE = -1
 """The register that takes a result which nothing reads."""
 
 # A register that was written under more conditions than this holds data, not an index.
 _MAX_CHOICES = 12
+_DATA_CHOICE_COST = 4
 
 
-class Step(NamedTuple):
+@dataclass(slots=True)
+class Step:
     """What one instruction does. All of its trees are worked out before any register changes."""
 
     writes: list[tuple[int, Tree]]
@@ -26,6 +29,11 @@ class Step(NamedTuple):
     """A mask of the threads that execute it. For a branch, of those that take it."""
     if_any: bool | None = None
     """For a branch on AMD's execution mask: whether it is taken while any thread is running."""
+
+
+def inexact_of(operands: Iterable[object]) -> Tree:
+    """The result of an operation that is not followed, from the registers among its operands."""
+    return [each for each in operands if type(each) is int]
 
 
 @dataclass(eq=False)
@@ -51,7 +59,8 @@ class Carried:
     following: Expression = field(init=False)
 
 
-class Choice(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Choice:
     """A register that holds one thing or another. Most are never read, so it is not simplified."""
 
     by: Condition
@@ -59,7 +68,8 @@ class Choice(NamedTuple):
     second: "Content"
 
 
-Content = Expression | Choice | Carried | None
+Content = Expression | Choice | Carried | int | None
+"""An int is the sources of an inexact value. Most of a kernel computes such, and needs no more."""
 
 
 class Access(NamedTuple):
@@ -97,43 +107,73 @@ class Machine:
         self.carried: dict[Expression, Carried] = {}
         self._closures: dict[int, int] = {}
         self._linear: dict[Expression, Expression] = {}
-        self._resolved: dict[tuple[int, Condition], tuple[Expression | None, Choice]] = {}
+        self._resolved: dict[tuple[Choice, Condition], Expression | None] = {}
 
     def value(self, tree: Any) -> Expression:
         kind = type(tree)
         if kind is int:
             content = self.registers.get(tree)
-            return content if type(content) is Expression else self.read(content, self.guard)
-        found: Expression = tree[0](*map(self.value, tree[1:])) if kind is tuple else tree
+            if type(content) is Expression:
+                return content
+            found = self.read(content, self.guard)
+            if type(content) is int:
+                self.registers[tree] = found
+            return found
+        if kind is tuple:
+            found = tree[0](*map(self.value, tree[1:]))
+            return found
+        found = self.read(self.inexact_sources(tree), self.guard) if kind is list else tree
         return found
+
+    def inexact_sources(self, numbers: list[int]) -> int:
+        sources, registers, guard = src.INEXACT, self.registers, self.guard
+        for number in numbers:
+            content = registers.get(number)
+            if type(content) is Choice and (
+                content.by is guard or self.algebra.logic.given(content.by, guard) is TRUE
+            ):
+                content = content.first
+            if type(content) is int:
+                sources |= content
+            elif type(content) is Expression:
+                sources |= content.sources
+            elif content is not None:
+                sources |= self.read(content, guard).sources
+        return sources
 
     def read(self, content: Content, guard: Condition) -> Expression:
         return self._resolve(content, guard, _MAX_CHOICES) or self.algebra.inexact()
 
     def _resolve(self, content: Content, guard: Condition, room: int) -> Expression | None:
-        logic = self.algebra.logic
-        while isinstance(content, Choice):
-            by = logic.given(content.by, guard)
+        while type(content) is Choice:
+            by = self.algebra.logic.given(content.by, guard)
             if by.order < 0:
                 content = content.first if by is TRUE else content.second
                 continue
-            key = id(content), guard
+            key = content, guard
             if key not in self._resolved:
-                found = self._either(content, by, guard, room) if room else self.algebra.inexact()
-                self._resolved[key] = found, content  # Held, so that its `id` stays its own.
-            return self._resolved[key][0]
+                self._resolved[key] = self._either(content, by, guard, room)
+            return self._resolved[key]
+        if isinstance(content, int):
+            return self.algebra.fresh("inexact", (), content)
         if isinstance(content, Carried):
             return content.atom or self.carry(content)
+        assert not isinstance(content, Choice)
         return content
 
     def _either(
         self, choice: Choice, by: Condition, guard: Condition, room: int
     ) -> Expression | None:
         logic = self.algebra.logic
-        first = self._resolve(choice.first, logic.both(guard, by), room - 1)
-        second = self._resolve(choice.second, logic.choose(by, FALSE, guard), room - 1)
+        if room <= 0:
+            return self.algebra.fresh("inexact", (), by.sources | src.INEXACT)
+        room -= _DATA_CHOICE_COST if by.test.sources & src.GATHERED else 1
+        first = self._resolve(choice.first, logic.both(guard, by), room)
+        second = self._resolve(choice.second, logic.choose(by, FALSE, guard), room)
         if first is None or second is None:
             return first or second
+        if first.op == second.op == "inexact":
+            return self.algebra.fresh("inexact", (), by.sources | first.sources | second.sources)
         return self.algebra.choose(by, first, second)
 
     def carry(self, carried: Carried) -> Expression:

@@ -10,7 +10,7 @@ from functools import partial
 from launchcfg.traits import nvidia
 from launchcfg.traits.blocks import sources as src
 from launchcfg.traits.blocks.expressions import Expression
-from launchcfg.traits.blocks.machine import NOWHERE, Machine, Step, Tree
+from launchcfg.traits.blocks.machine import NOWHERE, Machine, Step, Tree, inexact_of
 from launchcfg.traits.nvidia import PREDICATE, UNIFORM, UNIFORM_PREDICATE
 from launchcfg.traits.program import Instruction, Op, Program
 
@@ -59,21 +59,17 @@ class NvidiaSemantics:
         code = bits & 0x1FF
         is_uniform = code in _UNIFORM_ONLY or (code & 0x180 == 0x080 and code != 0x0CA)
         self._file, self._flags = (UNIFORM, UNIFORM_PREDICATE) if is_uniform else (0, PREDICATE)
-        self._result = self._file + (bits >> 16 & 255)
         guard = None if bits >> 12 & 15 == _TRUE_PREDICATE else self._predicate(12)
-        if instruction.op >= Op.BRANCH:
+        if method := _METHODS.get(code):
+            self._result = self._file + (bits >> 16 & 255)
+            if (writes := method(self)) is not None:
+                return Step(writes, guard)
+        elif instruction.op >= Op.BRANCH:
             return self._jump(instruction, guard)
-        method = _METHODS.get(code) or (_METHODS.get(code & 0x7F) if code < 0x100 else None)
-        writes = method(self) if method else None
-        if writes is None:
-            reads: list[Tree] = [each for each in instruction.reads if type(each) is int]
-            if bits >> 9 & 7 in (3, 5) and instruction.reads:
-                reads.append(self._wide())
-            result: Tree = (self._algebra.inexact, *reads)
-            if instruction.op is Op.GLOBAL_LOAD:  # A texture.
-                result = (self._machine.loaded, result)
-            writes = [(number, result) for number in instruction.writes]
-        return Step(writes, guard)
+        result = inexact_of(instruction.reads)
+        if instruction.op is Op.GLOBAL_LOAD:  # A texture.
+            result = (self._machine.loaded, result)
+        return Step([(number, result) for number in instruction.writes], guard)
 
     def _jump(self, instruction: Instruction, guard: Tree | None) -> Step:
         algebra, bits = self._algebra, self._bits
@@ -97,7 +93,7 @@ class NvidiaSemantics:
             for each in code[start // 16 : end // 16]:
                 read.update(r for r in each.reads if type(r) is int and r not in written)
                 (restored if each.op is Op.LOCAL_ACCESS else written).update(each.writes)
-            result = (self._algebra.inexact, *sorted(read))
+            result = inexact_of(sorted(read))
             self._callees[start] = [(number, result) for number in sorted(written - restored)]
         return self._callees[start]
 
@@ -161,7 +157,7 @@ class NvidiaSemantics:
         return algebra.add(algebra.select(carry, algebra.one, algebra.zero), *terms)
 
     def _carry_out(self) -> Writes:
-        return self._flag(81, (self._algebra.inexact,))
+        return self._flag(81, inexact_of(()))
 
     def _move(self) -> Writes:
         bits = self._bits
@@ -203,7 +199,7 @@ class NvidiaSemantics:
         if code == 0x027:
             return [(self._result, high), *self._carry_out()]
         if c is not algebra.zero:  # It adds a pointer.
-            high = (algebra.inexact, a, c + 1) if type(c) is int else (algebra.inexact, a)
+            high = inexact_of((a, c + 1 if type(c) is int else c))
         return [(self._result, low), (self._result + 1, high), *self._carry_out()]
 
     def _shift_add(self) -> Writes:
@@ -213,7 +209,7 @@ class NvidiaSemantics:
         if bits >> 9 & 7 in _SWAPPED_FORMS:
             b, high = high, self._wide()
         if bits >> 74 & 1:
-            return self._gives(algebra.inexact, a, b)
+            return [(self._result, inexact_of((a, b)))]
         shifted: Tree = (algebra.shift_left, a, self._number(shift))
         if bits >> 80 & 1 and bits >> 73 & 1:
             shifted = (algebra.shift_right_signed, a, self._number(32 - shift))
@@ -237,7 +233,7 @@ class NvidiaSemantics:
             return self._gives(right, high, by)
         elif low is algebra.zero:
             return self._gives(algebra.shift_left, high, by)
-        return self._gives(algebra.inexact, low, by, high)
+        return [(self._result, inexact_of((low, by, high)))]
 
     def _logic(self) -> Writes:
         algebra = self._algebra
@@ -303,7 +299,8 @@ class NvidiaSemantics:
     def _absolute(self) -> Writes:
         return self._gives(self._algebra.absolute, self._wide())
 
-    def _to_float(self) -> Writes:
+    def _of_one_operand(self) -> Writes:
+        """It is kept, since it may be an index that is about to be divided."""
         return self._gives(self._algebra.inexact, self._wide())
 
     def _to_integer(self) -> Writes:
@@ -512,7 +509,7 @@ _METHODS: dict[int, Callable[[NvidiaSemantics], Writes | None]] = {
         (_S._load_constant, (0x0B9, 0x182, 0x1AC)),  # ULDC, LDC, LDCU
         (_S._to_uniform, (0x0CA, 0x1C2)),  # R2UR
         (_S._to_integer, (0x105, 0x05B)),  # F2I
-        (_S._to_float, (0x106, 0x05A)),  # I2F
+        (_S._of_one_operand, (0x106, 0x05A, 0x108)),  # I2F, MUFU
         (_S._barrier, (0x11D,)),  # BAR
         (_S._unknown_result, (0x11C, 0x1A1)),  # B2R, MATCH
         (_S._load, (0x180, 0x181, 0x183, 0x184)),  # LD, LDG, LDL, LDS
@@ -524,4 +521,5 @@ _METHODS: dict[int, Callable[[NvidiaSemantics], Writes | None]] = {
     )
     for code in codes
 }
+_METHODS |= {code | 0x80: _METHODS[code] for code in range(0x80) if code in _METHODS} | _METHODS
 _UNIFORM_ONLY = frozenset({*nvidia.LATER_UNIFORM, 0x1AC, 0x1C3})

@@ -14,14 +14,21 @@ from typing import NamedTuple
 
 from launchcfg.traits.blocks import sources as src
 from launchcfg.traits.blocks.constraints import DynamicShared
-from launchcfg.traits.blocks.evaluation import EndlessLoopError, Shape
+from launchcfg.traits.blocks.evaluation import Shape
 from launchcfg.traits.blocks.expressions import Monomial
-from launchcfg.traits.blocks.footprints import Group, SharedAccesses
+from launchcfg.traits.blocks.footprints import Group, LongLoopError, SharedAccesses
 from launchcfg.traits.blocks.machine import Machine
 
 # In thinner blocks, neighbours' accesses miss each other by accident.
 _LEAST_EXTENTS = (4, 2, 2)
-_LEAST_THREADS = 8
+_LEAST_THREADS = 16
+# By the number of axes: enough blocks to see whether a need grows with the threads alone.
+_GROWING_BLOCKS = (
+    [()],
+    [(64,), (128,), (256,)],
+    [(16, 8), (32, 4), (16, 16)],
+    [(8, 4, 4), (4, 8, 4), (8, 4, 8)],
+)
 # Two stores that start closer than this write one array: a halo and the cells within it, say.
 _LEAST_ARRAY_BYTES = 32
 _LEAST_PITCH = 32
@@ -60,11 +67,12 @@ class SharedMemory:
             self.axes = sorted({0, 1, *self.axes}) if self.axes else [0]
         if is_flat and self.axes:
             self.axes, self.by_rank = [0], False
-        side = {0: 1, 1: 256, 2: 16, 3: 8}[len(self.axes)]
+        side = {0: 1, 1: 64, 2: 16, 3: 8}[len(self.axes)]
         self._typical = self._shape([side] * len(self.axes))
         self._starts = {group: self._start(group) for group in groups}
         self._stores = [each for each in groups if each.access.kind == "store"]
         self._loads = [each for each in groups if each.access.kind != "store"]
+        self._array_of = cache(self._array_from)
         self._written = cache(self._written_before)
 
     def _shape(self, extents: list[int] | tuple[int, ...]) -> Shape:
@@ -76,14 +84,14 @@ class SharedMemory:
             try:
                 if touched := group.footprint(self._typical).touched:
                     return (touched & -touched).bit_length() - 1
-            except EndlessLoopError:
+            except LongLoopError:
                 group.is_exact = group.is_certain = False
         return max(0, min(group.offsets))
 
     def _touched(self, group: Group, shape: Shape) -> int:
         try:
             return group.footprint(shape).touched
-        except EndlessLoopError:
+        except LongLoopError:
             return self._array_of(group)
 
     def _is_dynamic(self, group: Group) -> bool:
@@ -105,10 +113,9 @@ class SharedMemory:
                 prod(shape),
                 max((self._touched(each, shape).bit_length() for each in certain), default=0),
             )
-            for shape in self._samples()
-            if prod(shape) >= 2 * self._wave
+            for shape in map(self._shape, _GROWING_BLOCKS[len(self.axes)])
         }
-        if not certain or not needs:
+        if not certain:
             return DynamicShared()
         (few, least), (many, most) = min(needs), max(needs)
         slope = Fraction(most - least, many - few or 1)
@@ -141,7 +148,7 @@ class SharedMemory:
 
     def _samples(self) -> list[Shape]:
         powers = [1 << bit for bit in range(self._max_threads.bit_length())]
-        sides = [[e for e in powers if e >= _LEAST_EXTENTS[axis]] for axis in self.axes]
+        sides = [[e for e in powers[::-1] if e >= _LEAST_EXTENTS[axis]] for axis in self.axes]
         return [
             self._shape(extents)
             for extents in product(*sides)
@@ -160,17 +167,25 @@ class SharedMemory:
         found = self._narrow(tried, [])
         if len(found.right) == len(tried):
             return found
+        fullest = self._fullest(found) if found.too_large else []
         if len(self.axes) == 1:
-            axis = self.axes[0]
-            edges = min(found.right)[axis] // 2, max(found.fitting)[axis], max(found.right)[axis]
-            near = {
-                e
-                for edge in edges
-                for e in range(0, 2 * edge, self._wave)
-                if edge < e <= self._max_threads
-            }
-            tried = sorted({*tried, *(self._shape([extent]) for extent in near)})
-        return self._narrow(tried, self._fullest(found) if found.too_large else [])
+            # An array may have a spare slot or two, so the largest that fits need not be right.
+            top = prod(fullest[0]) // self._wave if fullest else 0
+            waves = {top, top - 1, top - 2, self._fewest_waves(found)}
+            tried = sorted({*tried, *(self._shape([k * self._wave]) for k in waves if k > 0)})
+        return self._narrow(tried, fullest)
+
+    def _fewest_waves(self, found: Survivors) -> int:
+        """Below the least power of two that is right, there may be a count of waves that is."""
+        least = min(found.right)
+        checks = [*self._load_checks(), *self._fill_checks(found.fitting)]
+        checks = [check for check in checks if not check.fails(least)]
+        waves = range(prod(least) // self._wave // 2 + 1, prod(least) // self._wave)
+
+        def passes(count: int) -> bool:
+            return not any(check.fails(self._shape([count * self._wave])) for check in checks)
+
+        return waves.start + bisect_left(waves, True, key=passes)
 
     def _fullest(self, found: Survivors) -> list[Shape]:
         """The largest block that fits, which for a 12 x 12 tile is none of the samples."""
@@ -258,7 +273,7 @@ class SharedMemory:
     def _overlaps(self, group: Group, shape: Shape) -> bool:
         try:
             return group.footprint(shape).overlaps
-        except EndlessLoopError:
+        except LongLoopError:
             return False
 
     def _address_in_words(self, group: Group) -> str:
@@ -273,7 +288,7 @@ class SharedMemory:
         terms = sorted(group.terms.items(), key=lambda term: -term[1])
         return " at " + " + ".join(f"{k} x {names[atoms]}" for atoms, k in terms)
 
-    def _array_of(self, group: Group) -> int:
+    def _array_from(self, group: Group) -> int:
         """From where it starts to where the next array seems to."""
         start = self._starts[group]
         later = [

@@ -125,19 +125,29 @@ class Walk:
         self._done.add(run)
         path, first_masked = edge.path, self._first_masked
         registers = machine.registers = dict(edge.registers)
-        value, truth = machine.value, machine.algebra.truth
-        mask = TRUE
-        for writes, guard, _ in self._steps[run]:
-            machine.guard, mask = path, TRUE
-            if guard is not None:
-                mask = truth(value(guard))
-                machine.guard = logic.choose(mask, path, FALSE)
-            for number, result in [(number, value(tree)) for number, tree in writes]:
+        value, inexact_sources = machine.value, machine.inexact_sources
+        mask, guarded_by = TRUE, None
+        machine.guard = path
+        for step in self._steps[run]:
+            # AMD's mask guards nearly every instruction, and seldom changes.
+            guard = step.guard
+            held = registers.get(guard) if type(guard) is int else guard
+            if held is not guarded_by:
+                machine.guard, mask, guarded_by = path, TRUE, held
+                if guard is not None:
+                    mask = machine.algebra.truth(value(guard))
+                    machine.guard = logic.both(mask, path)
+            results: list[tuple[int, Content]] = []
+            for number, tree in step.writes:
+                results.append(
+                    (number, inexact_sources(tree) if type(tree) is list else value(tree))
+                )
+            for number, result in results:
                 if mask is TRUE or number < first_masked:
                     registers[number] = result
                 else:
                     old = registers.get(number)
-                    if isinstance(old, Choice) and old.by is mask:
+                    if type(old) is Choice and old.by is mask:
                         old = old.second
                     registers[number] = result if old is None else Choice(mask, result, old)
         registers.pop(NOWHERE, None)
