@@ -16,6 +16,7 @@ from launchcfg.residency.calculator import compute_occupancy
 from launchcfg.sizing.cost_breakdown import deciding_term
 from launchcfg.sizing.options import Options, PerBlock, PerThread, ScalarValues, SharedSize
 from launchcfg.sizing.plan import Plan
+from launchcfg.traits.blocks.wording import findings
 
 
 def explain(
@@ -73,6 +74,7 @@ def explain(
         candidates=tuple(candidates),
         advice=tuple(ways_to_raise(build, target, occupancy.threads, occupancy.shared_bytes)),
         warnings=tuple(dict.fromkeys((*plan.warnings(n, launch), *build.notes))),
+        findings=findings(plan.constraints),
     )
 
 
@@ -94,4 +96,6 @@ def _decided_by(plan: Plan, candidates: list[Candidate]) -> str:
         return deciding_term([each.estimate for each in candidates])
     if plan.kernel.required_threads is not None:
         return "the kernel requires this block"
+    if plan.constraints.rules and plan.options.threads is None:
+        return "the kernel's code, the limits and the options leave no other block"
     return "the limits and options leave no other block"

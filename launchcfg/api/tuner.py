@@ -98,6 +98,7 @@ class Tuner:
         self._ranges: dict[tuple[bool, tuple[int, ...]], RangeTuning] = {}
         self._settled: dict[Any, AbstractContextManager[Launch[Any]]] = {}
         self._awaited: deque[_Turn] = deque()
+        self._skipped: str | None = None
         self._failed_timings = 0
         self._has_abandoned_a_range = False
         self._lock = threading.RLock()
@@ -137,6 +138,7 @@ class Tuner:
                 "version": TIMINGS_VERSION,
                 "kernel": plan and plan.kernel.name,
                 "device": plan and plan.device.name,
+                "skipped": self._skipped,
                 "ranges": [tuning.summary() for tuning in self._ranges.values()],
             }
 
@@ -204,6 +206,9 @@ class Tuner:
         if tuning is None:
             if 0 not in extents(n, "n") and len(self._ranges) < MAX_RANGES:
                 self._ranges[_range_of(n)] = RangeTuning(suggestions.plan, n, suggested)
+                if not self._skipped and (skipped := suggestions.plan.skipped(n)):
+                    self._skipped = skipped
+                    warnings.warn(skipped, LaunchcfgWarning, stacklevel=4)
             # The first launch may compile and load, so it is not timed.
             return suggested, None
         can_time = (driver is not None or self._runtime == "opencl") and not capturing

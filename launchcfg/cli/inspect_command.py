@@ -57,7 +57,9 @@ def run(args: argparse.Namespace) -> int:
     builds = _ordered(list(zip(names, listing.builds, strict=True)), args.sort, args.reverse)
     if args.json:
         fields = {"file": listing.label, "device": device, "problems": listing.problems}
-        print(kernels_document(fields, (build for _, build in builds)))
+        print(
+            kernels_document(fields, (build for _, build in builds), reads_code=len({*names}) == 1)
+        )
     elif args.csv:
         sys.stdout.write(kernels_csv(build for _, build in builds))
     else:

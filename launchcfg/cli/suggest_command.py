@@ -46,6 +46,7 @@ def _fields(explanation: Explanation, with_reasons: bool) -> dict[str, Any]:
     fields["occupancy"] = public_fields(explanation.occupancy, without="device")
     if with_reasons:
         fields["decided_by"] = explanation.decided_by
+        fields["findings"] = explanation.findings
         fields["advice"] = explanation.advice
         fields["candidates"] = [
             {

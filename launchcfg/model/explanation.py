@@ -55,6 +55,8 @@ class Explanation(Displayable):
     advice: tuple[str, ...]
     """What would raise occupancy."""
     warnings: tuple[str, ...]
+    findings: tuple[str, ...] = ()
+    """What the kernel's code shows of the launches that it is right for, with the evidence."""
 
     @property
     def threads(self) -> Any:

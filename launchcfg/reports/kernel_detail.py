@@ -13,6 +13,8 @@ from launchcfg.reports.build_names import target_name
 from launchcfg.reports.kernel_list import build_table
 from launchcfg.reports.terminal import labelled, shortened, table
 from launchcfg.sizing.survey import Surveyed
+from launchcfg.traits.blocks.wording import findings
+from launchcfg.traits.reading import constraints_of
 
 _Value = TypeVar("_Value", bound=Hashable)
 
@@ -30,7 +32,7 @@ def detail_text(builds: Sequence[Surveyed]) -> str:
     head = [("kernel", shortened(demangle(name), _LONGEST_NAME))]
     if demangle(name) != name:
         head.append(("symbol", shortened(name, _LONGEST_NAME)))
-    remarks = _remarks(builds)
+    remarks = [*_findings(kernels), *_remarks(builds)]
     if len(builds) == 1:
         head.append(("target", target_name(kernels[0]) or "unknown"))
         parts = [labelled([*head, *_fields(kernels), *_occupancy(builds[0]), *remarks])]
@@ -76,13 +78,22 @@ def _occupancy(build: Surveyed) -> list[tuple[str, str]]:
         return []
     entries = [
         ("device", phrases.device_title(occupancy.device)),
-        ("best block", f"{occupancy.threads} threads"),
+        ("block", f"{occupancy.threads} threads, for the highest occupancy"),
         ("occupancy", phrases.occupancy_summary(occupancy)),
     ]
     if occupancy.unknown:
         unknown = ", ".join(occupancy.unknown).replace("_", " ")
         entries.append(("unknown", f"{unknown}: taken not to limit"))
     return entries
+
+
+def _findings(kernels: Sequence[Kernel]) -> list[tuple[str, str]]:
+    found = _targets_by_value(kernels, lambda kernel: findings(constraints_of(kernel)))
+    return [
+        ("code", finding + (f" (on {targets})" if len(found) > 1 else ""))
+        for each, targets in found.items()
+        for finding in each
+    ]
 
 
 def _remarks(builds: Sequence[Surveyed]) -> list[tuple[str, str]]:

@@ -12,6 +12,8 @@ from launchcfg.model.resident import Occupancy
 from launchcfg.reports.csv_text import csv_text
 from launchcfg.reports.documents import document, public_fields
 from launchcfg.sizing.survey import Surveyed
+from launchcfg.traits.blocks.wording import findings
+from launchcfg.traits.reading import constraints_of
 
 _KERNEL_COLUMNS = (
     "target",
@@ -36,8 +38,10 @@ _OCCUPANCY_FIELDS = ("threads", "blocks", "waves", "fraction", "limiters", "unkn
 _encode = json.JSONEncoder(default=public_fields, allow_nan=False).encode
 
 
-def kernels_document(fields: dict[str, Any], builds: Iterable[Surveyed]) -> str:
-    """`fields`, and under `kernels` each build with its demangled name and best occupancy.
+def kernels_document(
+    fields: dict[str, Any], builds: Iterable[Surveyed], *, reads_code: bool
+) -> str:
+    """`fields`, and under `kernels` each build with its demangled name and highest occupancy.
 
     A library's builds repeat a few hundred names, figures and parameter lists. Encoding each of
     those once is several times faster than encoding every build.
@@ -63,7 +67,8 @@ def kernels_document(fields: dict[str, Any], builds: Iterable[Surveyed]) -> str:
         layout = None if kernel.parameters is None else tuple(map(id, kernel.parameters))
         if layout not in parameters:
             parameters[layout] = _members(parameters=kernel.parameters)
-        records.append(f"{{{names[name]}, {figures[key]}, {parameters[layout]}}}")
+        code = f", {_members(findings=findings(constraints_of(kernel)))}" if reads_code else ""
+        records.append(f"{{{names[name]}, {figures[key]}, {parameters[layout]}{code}}}")
     return f'{document("inspect", fields)[:-1]}, "kernels": [{", ".join(records)}]}}'
 
 

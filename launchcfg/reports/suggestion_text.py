@@ -51,6 +51,7 @@ def launch_entries(explanation: Explanation) -> list[tuple[str, str]]:
 def reason_entries(explanation: Explanation) -> list[tuple[str, str]]:
     entries = [
         ("resources", phrases.kernel_resources(explanation.kernel)),
+        *(("code", finding) for finding in explanation.findings),
         ("why", f"{explanation.basis}: {explanation.decided_by}"),
     ]
     if explanation.occupancy.unknown and explanation.device.target:

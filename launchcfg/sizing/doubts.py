@@ -145,6 +145,6 @@ def _about_shared(needed: DynamicShared, is_given: bool) -> str:
     start = "the kernel uses dynamic shared memory, and the launch has " + (
         "too little" if is_given else "none"
     )
-    if not (needed.bytes_per_thread or needed.fixed_bytes):
+    if not needed.in_words():
         return f"{start}: pass its bytes as shared"
     return f"{start}: pass shared, with at least {needed.in_words()}"

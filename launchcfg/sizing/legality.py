@@ -78,6 +78,7 @@ class Legality:
         self._own_blocks = self._blocks(self._flat(self._narrowing.own_shapes(self._max_threads)))
         right = self._right(usual) or self._whole_waves_if_any(self._right(self._own_blocks))
         self._is_narrowed = bool(right)
+        self.leaves_out_blocks = bool(right and self._narrowing.rules) and right != usual
         self.usual_blocks = right or usual
         """What is worth ranking for any n. Others count only where none of these can cover it."""
 

@@ -19,6 +19,7 @@ from launchcfg.sizing.options import Options, fit_dimensions
 from launchcfg.sizing.ranking import Ranker
 from launchcfg.sizing.scalars import ScalarRounder, Scalars
 from launchcfg.traits.blocks.constraints import BlockConstraints
+from launchcfg.traits.blocks.wording import limits
 from launchcfg.traits.description import Traits
 from launchcfg.traits.reading import constraints_of, traits_of
 
@@ -113,6 +114,23 @@ class Plan:
         shape = fit_dimensions(extents(threads, "threads", minimum=1), len(sizes), "threads")
         grid = None if blocks is None else extents(blocks, "blocks")
         return self._launch(*legality.checked(shape, sizes, grid), n)
+
+    def skipped(self, n: Any) -> str | None:
+        """Why a tuner will not try some blocks that could be launched, if that is so."""
+        sizes = extents(n, "n")
+        legality, _ = self._stage(len(sizes), self._constraints_at(sizes))
+        reasons = [*limits(self.constraints)] if legality.leaves_out_blocks else []
+        usual = legality.usual_blocks if legality.depends_on_n and 0 not in sizes else []
+        if not all(legality.suits(block, sizes) for block in usual) and legality.suits(
+            legality.launches(sizes)[0][0], sizes
+        ):
+            reasons.append("it is right only where the grid covers n and no more")
+        if not reasons:
+            return None
+        return (
+            f"blocks that the kernel's code is not right for are skipped ({'; '.join(reasons)}): "
+            "list sizes in threads to try them all the same"
+        )
 
     def warnings(self, n: Any, launch: Launch[Any] | None = None) -> Sequence[str]:
         """What to know before making the launch, by default the chosen one.

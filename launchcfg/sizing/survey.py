@@ -33,7 +33,7 @@ _resources_of = attrgetter(
 class Surveyed(NamedTuple):
     kernel: Kernel
     occupancy: Occupancy | None
-    """At the best block. Builds with the same resources share one object."""
+    """At the block of the highest occupancy. Builds with the same resources share one object."""
     obstacle: str | None
     """Why there is no occupancy."""
 

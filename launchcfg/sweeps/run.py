@@ -126,6 +126,7 @@ def _notes(request: Request, plan: Plan, result: Result) -> list[str]:
             f"the suggested launch fails ({result.suggested.status}): tell `suggest` the sizes "
             "that the kernel is right for"
         )
+    notes += filter(None, [plan.skipped(request.n)])
     return notes if request.block_macros else [*notes, *plan.warnings(request.n)]
 
 

@@ -51,6 +51,11 @@ class Logic:
         self._restrictions: dict[tuple[Condition, ...], Condition] = {}
         self._implied: dict[Condition, frozenset[Outcome]] = {TRUE: frozenset()}
 
+    def renew(self) -> None:
+        """Allow as many steps again."""
+        self._choices.clear()
+        self._restrictions.clear()
+
     def node(self, test: "Expression", if_true: Condition, if_false: Condition) -> Condition:
         if if_true is if_false:
             return if_true

@@ -1,6 +1,5 @@
 """What is known of the launches that a kernel is right for."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import ceil, prod
@@ -33,6 +32,10 @@ class Bound(NamedTuple):
         """How many axes a block must have to meet it."""
         return self.axis % TOTAL + 1 if self.least > 1 else 1
 
+    @property
+    def along_x_only(self) -> bool:
+        return self.axis in (0, TOTAL)
+
     def limit(self, is_flat: bool) -> str:
         if self.least == self.most:
             amount = f"exactly {self.least}"
@@ -60,6 +63,10 @@ class EqualAxes(NamedTuple):
     def dimensions(self) -> int:
         return self.second + 1
 
+    @property
+    def along_x_only(self) -> bool:
+        return False
+
     def limit(self, is_flat: bool) -> str:
         return f"as many threads along {AXES[self.first]} as along {AXES[self.second]}"
 
@@ -77,10 +84,10 @@ class DynamicShared(NamedTuple):
         return max(1, ceil(self.bytes_per_thread * threads) + self.fixed_bytes)
 
     def in_words(self) -> str:
-        """`4 bytes a thread and 16 more`."""
+        """`4 bytes a thread and 16 more`, or nothing if the amount is unknown."""
         rate = self.bytes_per_thread
         if not rate:
-            return f"{self.fixed_bytes:,} bytes"
+            return f"{self.fixed_bytes:,} bytes" if self.fixed_bytes else ""
         share = "a thread" if rate.denominator == 1 else f"for every {rate.denominator} threads"
         more = f" and {self.fixed_bytes:,} more" if self.fixed_bytes > 0 else ""
         if rate.denominator > 1 and not _WAVE % rate.denominator:
@@ -93,7 +100,7 @@ class BlockConstraints:
     """Axes are numbered from 0. The defaults say that nothing is known."""
 
     is_read: bool = False
-    """Whether the machine code was analysed. If not, the rest comes from the metadata."""
+    """Whether all of the machine code was followed."""
     may_have_barrier: bool = True
     rules: tuple[Rule, ...] = ()
     flat_axes: tuple[int, ...] = ()
@@ -154,16 +161,8 @@ class BlockConstraints:
     @property
     def dimensions(self) -> int:
         """How many axes n must have."""
-        return max(
-            1, 1, *(axis + 1 for axis in self.needed_axes), *(r.dimensions for r in self.rules)
-        )
-
-    def findings(self) -> Iterator[str]:
-        """Each piece of evidence with the limits that it sets: `it ...: at most 256 threads`."""
-        is_flat = self.thread_axes <= {0}
-        for evidence in dict.fromkeys(rule.evidence for rule in self.rules):
-            limits = (rule.limit(is_flat) for rule in self.rules if rule.evidence == evidence)
-            yield f"{evidence}: {' and '.join(limits)}"
+        by_rules = (rule.dimensions for rule in self.rules)
+        return max((*by_rules, *(axis + 1 for axis in self.needed_axes)), default=1)
 
 
 def from_metadata(kernel: Kernel) -> BlockConstraints:

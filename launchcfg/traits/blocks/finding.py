@@ -26,8 +26,7 @@ from launchcfg.traits.description import Traits
 from launchcfg.traits.program import Op, Program, UnreadableCodeError
 
 _LARGEST_BLOCK = 1024
-_LOGIC_STEPS = 20_000, 100
-"""For any kernel, and more for each instruction."""
+_LOGIC_STEPS, _LOGIC_STEPS_PER_INSTRUCTION = 3000, 20
 
 
 def from_code(kernel: Kernel, program: Program, traits: Traits) -> BlockConstraints:
@@ -38,16 +37,22 @@ def from_code(kernel: Kernel, program: Program, traits: Traits) -> BlockConstrai
     )
     if UNLINKED_CUBIN in kernel.notes:  # Its shared addresses are still to be filled in.
         return known
-    try:
-        machine = walked(kernel, program, traits)
-        return _judge(kernel, machine, traits, known, _hides_work(kernel, program, machine))
-    except (UnreadableCodeError, RecursionError):
-        return known
-
-
-def walked(kernel: Kernel, program: Program, traits: Traits) -> Machine:
-    logic = Logic(_LOGIC_STEPS[0] + _LOGIC_STEPS[1] * len(program.instructions))
+    logic = Logic(_LOGIC_STEPS + _LOGIC_STEPS_PER_INSTRUCTION * len(program.instructions))
     machine = Machine(Algebra(_max_threads(kernel), traits.thread_axes in ("", "x"), logic))
+    try:
+        walk(machine, kernel, program, traits)
+        known = replace(known, is_read=True)
+    except (UnreadableCodeError, RecursionError):
+        logic.renew()  # What it has met so far is still evidence.
+    if _hides_work(kernel, program, machine):
+        return from_metadata(kernel)
+    try:
+        return _judge(kernel, machine, traits, known)
+    except (UnreadableCodeError, RecursionError):
+        return replace(known, is_read=False)
+
+
+def walk(machine: Machine, kernel: Kernel, program: Program, traits: Traits) -> None:
     graph = graph_of(program.instructions)
     if _is_amd(kernel):
         from launchcfg.traits.amd import EXEC, VECTOR
@@ -59,7 +64,6 @@ def walked(kernel: Kernel, program: Program, traits: Traits) -> Machine:
         from launchcfg.traits.blocks.nvidia import NvidiaSemantics
 
         Walk(machine, graph, NvidiaSemantics(machine, program).step).run()
-    return machine
 
 
 def _is_amd(kernel: Kernel) -> bool:
@@ -85,10 +89,8 @@ def _hides_work(kernel: Kernel, program: Program, machine: Machine) -> bool:
 
 
 def _judge(
-    kernel: Kernel, machine: Machine, traits: Traits, known: BlockConstraints, hides_work: bool
+    kernel: Kernel, machine: Machine, traits: Traits, known: BlockConstraints
 ) -> BlockConstraints:
-    if hides_work:
-        return replace(known, thread_axes=frozenset(), block_axes=frozenset())
     indices = Indices(machine)
     grid = GridUse(machine, indices)
     axes = range(len(AXES))
@@ -136,7 +138,7 @@ def _judge(
         rules.append(Bound(0, threads, threads, "it reads no thread index along x"))
         if known.block_axes and not known.thread_axes:
             unsettled = "it reads its block index but no thread index, so one thread or one wave"
-    found = replace(known, is_read=True, rules=tuple(rules), dynamic_shared=dynamic)
+    found = replace(known, rules=tuple(rules), dynamic_shared=dynamic)
 
     strided = {axis for axis in axes if grid.is_strided(axis)}
     if grid.draws_tickets():

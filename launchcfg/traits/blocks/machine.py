@@ -120,10 +120,8 @@ class Machine:
                 self.registers[tree] = found
             return found
         if kind is tuple:
-            found = tree[0](*map(self.value, tree[1:]))
-            return found
-        found = self.read(self.inexact_sources(tree), self.guard) if kind is list else tree
-        return found
+            return tree[0](*map(self.value, tree[1:]))  # type: ignore[no-any-return]
+        return self.read(self.inexact_sources(tree), self.guard) if kind is list else tree
 
     def inexact_sources(self, numbers: list[int]) -> int:
         sources, registers, guard = src.INEXACT, self.registers, self.guard
