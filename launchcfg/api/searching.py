@@ -9,8 +9,7 @@ from typing import Any
 
 from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
 from launchcfg.model.integers import AXES, whole_number
-
-Where = str | Callable[[dict[str, Any]], Any]
+from launchcfg.searching.parameters import Where, checked_parameters, restrictions_from
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def search(
     """
     try:
         from launchcfg.searching.executors import Lost, answers_in_order, checked_executor, submit
-        from launchcfg.searching.space import Space, checked_parameters, restrictions_from
+        from launchcfg.searching.space import Space
         from launchcfg.searching.strategy import Strategy
     except ImportError:
         raise DeviceUnavailableError(
@@ -77,7 +76,7 @@ def search(
     block = _block_sides(block_macro, values)
     pool = checked_executor(executor)
     space = Space(values, restrictions_from(where, tuple(values)))
-    strategy = Strategy(space, evaluations, seed, block)
+    strategy = Strategy(space, evaluations, seed, [(name, values[name]) for name in block])
 
     if pool is None:
         answers = ((at, measure(space.configuration(at))) for at in iter(strategy.ask, None))

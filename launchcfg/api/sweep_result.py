@@ -26,6 +26,11 @@ class Sweep:
         return self._result.best.launch if self._result.best else None
 
     @property
+    def best_parameters(self) -> dict[str, Any]:
+        """The values that `best` was built with. Empty if there are none, or no `best`."""
+        return dict(self._result.best.parameters) if self._result.best else {}
+
+    @property
     def ties(self) -> tuple[Launch[Any], ...]:
         """The other launches that cannot be told from the fastest, fastest first."""
         return tuple(trial.launch for trial in self._result.ties)
@@ -42,7 +47,7 @@ class Sweep:
 
     @property
     def trials(self) -> tuple[Trial, ...]:
-        """Every launch that was tried, by block size."""
+        """Every launch that was tried: by block size, or with parameters, in the order of trial."""
         return self._result.trials
 
     @property

@@ -5,7 +5,8 @@ import numbers
 import shlex
 import time
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from typing import Any
 
 from launchcfg.api.sweep_result import Sweep
@@ -16,9 +17,11 @@ from launchcfg.model.formula import Formula
 from launchcfg.model.integers import as_shape, extents, is_sequence
 from launchcfg.model.launch import Launch
 from launchcfg.reports.sweep_progress import progress_bar
+from launchcfg.searching.parameters import Where
 from launchcfg.sizing.options import Options, PerBlock, PerThread, ScalarValues, SharedSize
 from launchcfg.sweeps.device_choice import DeviceChoice
 from launchcfg.sweeps.opening import opened_worker
+from launchcfg.sweeps.parameters import OptionFormulas, Tuning
 from launchcfg.sweeps.request import Request
 
 __all__ = ["Sweep", "sweep"]
@@ -29,6 +32,7 @@ DEFAULT_BUDGET_SECONDS = 3.0
 
 _LONGEST_SECONDS = 1e6
 
+Formulas = str | Sequence[str | float]
 Amount = str | float | Callable[[Any], float] | None
 
 
@@ -42,9 +46,9 @@ def sweep(
     baseline: int | Sequence[int] | None = None,
     remember: bool | None = None,
     device: DeviceLike | None = None,
-    shared: SharedSize = 0,
-    per_thread: PerThread = 1,
-    per_block: PerBlock | None = None,
+    shared: SharedSize | str = 0,
+    per_thread: PerThread | Formulas = 1,
+    per_block: PerBlock | Formulas | None = None,
     threads: Any = None,
     max_threads: int | None = None,
     power_of_two: bool | None = None,
@@ -59,6 +63,12 @@ def sweep(
     budget: float = DEFAULT_BUDGET_SECONDS,
     compiler_flags: str | Sequence[str] = (),
     block_macro: str | Sequence[str] = (),
+    parameters: Mapping[str, Iterable[Any]] | None = None,
+    where: Where | Sequence[Where] | None = None,
+    max_registers: Iterable[int | None] | None = None,
+    evaluations: int | None = None,
+    seed: int = 0,
+    executor: Executor | None = None,
     bytes: Amount = None,
     flops: Amount = None,
     counters: bool = False,
@@ -79,6 +89,11 @@ def sweep(
     expected values, `"sum"` or `"skip"`. With no reference, sizes are compared with each other.
     `tolerance` is relative, for floats.
 
+    `parameters` gives the values of macros or template arguments to tune with the block, and
+    `max_registers` the register caps. `where` says which combinations make sense, and `shared`,
+    `per_thread`, `per_block` and text among `args` may be formulas in them. A space of more than
+    `evaluations` configurations (100) is searched. An `executor` spreads the trials over like GPUs.
+
     A sound sweep's winner is stored for `suggest(..., tuned=True)`; `remember` overrides that.
     `timeout` limits one launch, and `budget` the timing, in seconds. `bytes` and `flops` are one
     launch's, as numbers or formulas in n, for a roofline. `counters` reads them from NVIDIA's
@@ -90,10 +105,25 @@ def sweep(
     if 0 in sizes:
         raise InputError("n is 0, so there is nothing to time")
     n = sizes if is_sequence(n) else sizes[0]
+    tuning = Tuning.checked(
+        len(sizes),
+        parameters=parameters,
+        block_macros=_words(
+            block_macro, "block_macro", lambda text: text.replace(",", " ").split()
+        ),
+        max_registers=max_registers,
+        where=where,
+        evaluations=evaluations,
+        seed=seed,
+        executor=executor,
+    )
+    if in_process and executor is not None:
+        raise InputError("in_process launches this process's own function, so it takes no executor")
+    formulas = OptionFormulas(
+        tuning.names if tuning else (), shared=shared, per_thread=per_thread, per_block=per_block
+    )
     options = Options.checked(
-        shared=shared,
-        per_thread=per_thread,
-        per_block=per_block,
+        **formulas.plain,
         threads=threads,
         max_threads=max_threads,
         power_of_two=power_of_two,
@@ -103,20 +133,19 @@ def sweep(
         scalars=scalars,
         strict=strict,
     )
-    timeout_seconds = _number(timeout, "timeout", math.ulp(0), _LONGEST_SECONDS)
     kernel = for_arguments(kernel, args)
     request = Request(
         n=n,
         options=options,
+        formulas=formulas,
         args=args,
         symbols=_symbols(symbols),
         check=check,
         tolerance=None if tolerance is None else _number(tolerance, "tolerance", 0, 1),
         baseline=None if baseline is None else extents(baseline, "baseline", minimum=1),
-        block_macros=_words(
-            block_macro, "block_macro", lambda text: text.replace(",", " ").split()
-        ),
+        tuning=tuning,
         cold=bool(cold),
+        timeout_seconds=_number(timeout, "timeout", math.ulp(0), _LONGEST_SECONDS),
         budget_seconds=_number(budget, "budget", 0, math.inf),
         moved_bytes=_amount(bytes, "bytes", n),
         flops=_amount(flops, "flops", n),
@@ -125,7 +154,7 @@ def sweep(
         began=began,
         choice=DeviceChoice(kernel, device, _words(compiler_flags, "compiler_flags", shlex.split)),
     )
-    with opened_worker(request.choice, in_process, timeout_seconds) as worker:
+    with opened_worker(request.choice, in_process, request.timeout_seconds) as worker:
         from launchcfg.sweeps.run import run_sweep
 
         with progress_bar(progress) as show_progress:

@@ -9,6 +9,7 @@ from launchcfg.model.integers import format_extents
 from launchcfg.model.printable import printable
 from launchcfg.reports.documents import document, public_fields
 from launchcfg.reports.terminal import counted, shortened, table
+from launchcfg.store.builds import trim_builds
 from launchcfg.store.entry import Entry
 from launchcfg.store.folder import clear_store, read_store, store_path
 
@@ -39,6 +40,7 @@ def _path(root: str) -> tuple[dict[str, Any], str]:
 def _clear(root: str) -> tuple[dict[str, Any], str]:
     try:
         removed = clear_store(root)
+        trim_builds(root, 0)
     except OSError as error:
         raise InputError(f"cannot remove {error.filename}: {error.strerror}") from None
     return {"removed": removed}, f"Removed {counted(removed, 'result')} from {printable(root)}"

@@ -14,7 +14,7 @@ from launchcfg.api.sweeping import (
     Sweep,
     sweep,
 )
-from launchcfg.cli import flags
+from launchcfg.cli import flags, parameter_flags
 from launchcfg.cli.inputs import loaded_kernel, named_device
 from launchcfg.loading.device_lookup import DeviceLike, is_address
 from launchcfg.model.errors import (
@@ -87,11 +87,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_option_flags(parser)
     flags.add_compiler_flags(parser)
-    parser.add_argument(
-        "--block-macro",
-        metavar="NAME",
-        help="compile the source for each size, with this macro set to it; in 2-D, NAME,NAME",
-    )
+    parameter_flags.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -122,11 +118,15 @@ def run(args: argparse.Namespace) -> int:
 def _default_n(args: argparse.Namespace) -> str:
     """With as many dimensions as the blocks that are named."""
     blocks = [*(flags.parse_sizes(args.threads) or ()), *(flags.parse_sizes(args.baseline) or ())]
-    return _DEFAULT_NS[max((len(extents(each, "a block")) for each in blocks), default=1)]
+    macros = (args.block_macro or "").replace(",", " ").split()[: len(_DEFAULT_NS)]
+    return _DEFAULT_NS[max(1, len(macros), *(len(extents(each, "a block")) for each in blocks))]
 
 
 def _swept(args: argparse.Namespace, kernel: Any, device: DeviceLike | None, n: str) -> Sweep:
-    with warnings.catch_warnings(record=True) as raised:
+    with (
+        parameter_flags.executor_for(args) as executor,
+        warnings.catch_warnings(record=True) as raised,
+    ):
         warnings.simplefilter("always", LaunchcfgWarning)
         found = sweep(
             kernel,
@@ -141,11 +141,11 @@ def _swept(args: argparse.Namespace, kernel: Any, device: DeviceLike | None, n: 
             cold=args.cold,
             timeout=Formula(args.timeout, "--timeout").value(),
             budget=Formula(args.budget, "--budget").value(),
-            block_macro=args.block_macro or (),
+            executor=executor,
             bytes=args.bytes,
             flops=args.flops,
             counters=args.counters,
-            **flags.suggest_options(args),
+            **parameter_flags.sweep_options(args),
         )
     for warning in raised:
         # The text has the sweep's own warnings in it already.

@@ -23,16 +23,16 @@ def hip_compilers() -> Iterator[Compiler]:
     """hiprtc is quicker; hipcc and clang also take a file with host code."""
     roots = toolkits.rocm_roots()
     for library in toolkits.libraries("hiprtc", roots):
-        yield Compiler("hiprtc", partial(_hiprtc, library))
+        yield Compiler("hiprtc", partial(_hiprtc, library), (library,))
     for program in toolkits.programs("hipcc", roots):
-        yield Compiler("hipcc", partial(_hipcc, program))
+        yield Compiler("hipcc", partial(_hipcc, program), (program,))
     with_headers = [root for root in roots if toolkits.matching(root, "include/hip/hip_runtime.h")]
     for clang in toolkits.clangs(roots):
         for root in with_headers:
             rocm = [f"--rocm-path={root}", *_device_library_flags([root, *roots])]
-            yield Compiler("clang", partial(_clang_hip, clang, rocm))
+            yield Compiler("clang", partial(_clang_hip, clang, rocm), (clang,))
     for clang in toolkits.clangs(roots):
-        yield Compiler("clang", partial(_clang_hip_alone, clang), SUBSTITUTE_NOTE)
+        yield Compiler("clang", partial(_clang_hip_alone, clang), (clang,), SUBSTITUTE_NOTE)
 
 
 def opencl_compilers() -> Iterator[Compiler]:
@@ -41,9 +41,9 @@ def opencl_compilers() -> Iterator[Compiler]:
     for clang in toolkits.clangs(roots):
         # ROCm's own clang finds the libraries wherever its release put them.
         if libraries or any(Path(clang).is_relative_to(root) for root in roots):
-            yield Compiler("clang", partial(_clang_opencl, clang, libraries))
+            yield Compiler("clang", partial(_clang_opencl, clang, libraries), (clang,))
     for clang in toolkits.clangs(roots):
-        yield Compiler("clang", partial(_clang_opencl_alone, clang), SUBSTITUTE_NOTE)
+        yield Compiler("clang", partial(_clang_opencl_alone, clang), (clang,), SUBSTITUTE_NOTE)
 
 
 def _device_library_flags(roots: list[Path]) -> list[str]:

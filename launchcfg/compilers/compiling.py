@@ -93,6 +93,10 @@ def can_compile(source: Source, device: Device) -> bool:
     return why_not_compilable(source, device) is None
 
 
+def installed_compilers(vendor: Vendor, language: Language) -> Iterable[Compiler]:
+    return _ROUTES[vendor, language].compilers()
+
+
 def with_instance(source: Source, name: str | None) -> Source:
     """Have a template kernel instantiated for a name such as `axpy<float, 4>`.
 

@@ -27,7 +27,7 @@ _PRODUCTS = {
 def compilers() -> Iterator[Compiler]:
     oneapi = [Path(root, "compiler/latest") for root in [os.environ.get("ONEAPI_ROOT")] if root]
     for program in toolkits.programs("ocloc", oneapi):
-        yield Compiler("ocloc", partial(_ocloc, program))
+        yield Compiler("ocloc", partial(_ocloc, program), (program,))
 
 
 def _ocloc(program: str, job: Job) -> bytes:

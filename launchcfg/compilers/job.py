@@ -110,6 +110,8 @@ class Compiler:
 
     name: str
     build: Callable[[Job], bytes]
+    files: tuple[str, ...]
+    """Its programs and libraries, which change when it is upgraded."""
     note: str | None = None
     """Why its figures may differ from those of the vendor's own compiler."""
     cuda_major: Callable[[], int | None] = lambda: None

@@ -45,16 +45,24 @@ def opencl_compilers() -> Iterator[Compiler]:
         for assembler in ptx_compilers():
             build = partial(_clang_opencl, clang, assembler)
             yield Compiler(
-                f"clang and {assembler.name}", build, SUBSTITUTE_NOTE, assembler.cuda_major
+                f"clang and {assembler.name}",
+                build,
+                (clang, *assembler.files),
+                SUBSTITUTE_NOTE,
+                assembler.cuda_major,
             )
 
 
 def _from_library(name: str, build: Callable[[str, Job], bytes], path: str) -> Compiler:
-    return Compiler(name, partial(build, path), cuda_major=partial(_major_of_library, path))
+    return Compiler(
+        name, partial(build, path), (path,), cuda_major=partial(_major_of_library, path)
+    )
 
 
 def _from_program(name: str, build: Callable[[str, Job], bytes], path: str) -> Compiler:
-    return Compiler(name, partial(build, path), cuda_major=partial(_major_of_program, path))
+    return Compiler(
+        name, partial(build, path), (path,), cuda_major=partial(_major_of_program, path)
+    )
 
 
 def _major_of_library(path: str) -> int | None:

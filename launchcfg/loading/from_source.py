@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from launchcfg.binaries.cache_files import with_cache_settings
 from launchcfg.binaries.reading import read_contents
-from launchcfg.compilers.compiling import can_compile, compile_with_notes, with_instance
+from launchcfg.compilers.compiling import Compiled, can_compile, compile_with_notes, with_instance
 from launchcfg.loading.by_name import KernelRequest
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
@@ -21,12 +21,16 @@ def source_for(sources: Iterable[Source], device: Device) -> Source | None:
     return max(usable, key=_target_number, default=None)
 
 
-def build_kernels(source: Source, device: Device) -> list[Kernel]:
+def build_kernels(
+    source: Source,
+    device: Device,
+    compile: Callable[[Source, Device], Compiled] = compile_with_notes,
+) -> list[Kernel]:
     if _driver_builds(source, device):
         from launchcfg.runtimes.attached import built_kernels
 
         return built_kernels(source, device)
-    compiled = compile_with_notes(source, device)
+    compiled = compile(source, device)
     built = read_contents(compiled.binary).kernels
     if source.language == "ptx" and source.path:
         built = with_cache_settings(built, source.path)
@@ -53,6 +57,10 @@ def build_kernel(
 ) -> Kernel:
     built = build_instance(source, name, device, build)
     by_name = {kernel.name or "": kernel for kernel in built}
+    is_instance = with_instance(source, name) is not source
+    if name and is_instance and not any(map(KernelRequest(name).wants, by_name)):
+        # It was compiled, under another spelling: `true` for 1, or with its default arguments.
+        name = name.partition("<")[0].strip()
     return by_name[KernelRequest(name).choose(by_name, source.path or "the source")]
 
 

@@ -29,11 +29,16 @@ _INVALIDITY: dict[Status, str] = {
 
 
 def results_csv(results: Iterable[Result]) -> str:
-    """One row a trial."""
-    return csv_text(_CSV_HEADERS, (row for result in results for row in _csv_rows(result)))
+    """One row a trial. The parameters' columns come last."""
+    results = list(results)
+    trials = (trial for result in results if result.search for trial in result.trials)
+    names = list(dict.fromkeys(name for trial in trials for name in trial.parameters))
+    headers = [f"parameter {name}" if name in _CSV_HEADERS else name for name in names]
+    rows = (row for result in results for row in _csv_rows(result, names))
+    return csv_text((*_CSV_HEADERS, *headers), rows)
 
 
-def _csv_rows(result: Result) -> Iterator[tuple[object, ...]]:
+def _csv_rows(result: Result, names: Iterable[str]) -> Iterator[tuple[object, ...]]:
     for trial in result.trials:
         launch = trial.launch
         yield (
@@ -52,6 +57,7 @@ def _csv_rows(result: Result) -> Iterator[tuple[object, ...]]:
             int(trial == result.suggested),
             int(trial == result.classic),
             trial.reason,
+            *map(trial.parameters.get, names),
         )
 
 
@@ -85,7 +91,8 @@ def _t4_entry(result: Result, trial: Trial) -> dict[str, Any]:
             f"{name}_{axis}": extent
             for name, value in varied.items()
             for axis, extent in zip(AXES, extents(value, name), strict=False)
-        },
+        }
+        | trial.parameters,
         "times": {"runtimes": [sample / 1000 for sample in trial.samples_us]},
         "invalidity": _INVALIDITY[trial.status],
         "correctness": int(trial.status == "ok"),

@@ -41,6 +41,8 @@ def launch_code(result: Result) -> dict[str, str]:
 
 
 def _compiler_flags(result: Result, best: Trial) -> list[str]:
+    if result.search is not None:
+        return [*result.options.compiler_flags, *result.search.best_flags]
     macros = dict(zip(result.options.block_macro, as_shape(best.threads), strict=False))
     defined = [f"-D{name}={extent}" for name, extent in macros.items() if _MACRO.fullmatch(name)]
     return [*result.options.compiler_flags, *defined]

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import prod
+from math import inf, prod
 
 from launchcfg.catalog.architectures import AmdArchitecture, IntelArchitecture, NvidiaArchitecture
 from launchcfg.model.device import Device
@@ -64,7 +64,9 @@ def profile_of(result: Result) -> Profile | None:
 
 def recorded_curve(result: Result) -> dict[int, float]:
     """By thread count. Under `--block-macro`, each size was a build with resources of its own."""
-    trials = (each for each in (result.classic, *result.trials) if each)
+    trials = [each for each in (result.classic, *result.trials) if each]
+    if result.search is not None:  # The fastest comes last, and so stands for its thread count.
+        trials.sort(key=lambda each: -(each.median_us or inf))
     points = {prod(as_shape(each.threads)): each.occupancy for each in trials}
     return {size: fraction for size, fraction in points.items() if fraction is not None}
 

@@ -18,14 +18,23 @@ from launchcfg.reports.documents import document, field_names, launch_fields, pu
 from launchcfg.reports.saving import save_text
 from launchcfg.sweeps.result import Result, Trial, untried
 
-VERSION = 1
+VERSION = 2
+"""Version 1 tells trials apart by their launch alone. It is written where that is enough."""
 MAX_FILE_BYTES = 64 << 20
 
 _FORMAT = "launchcfg.sweep"
 _LARGEST_NUMBER = 2.0**100
 _LARGEST_INTEGER = 2**64
 # A result that does not use these is written as release 0.1 wrote it.
-_ONLY_IF_SET = ("baseline", "parameters", "compiler_flags", "per_block", "counters", "precision")
+_ONLY_IF_SET = (
+    "baseline",
+    "parameters",
+    "compiler_flags",
+    "per_block",
+    "counters",
+    "precision",
+    "search",
+)
 _Extent = int | tuple[int, ...]
 
 
@@ -39,7 +48,10 @@ def result_document(result: Result) -> str:
     fields["ties"] = [_identity(trial) for trial in result.ties]
     fields["classic"] = result.classic and _trial_fields(result.classic)
     fields["trials"] = [_trial_fields(trial) for trial in result.trials]
-    return document("sweep", fields, version=VERSION)
+    has_parameters = result.search is not None and any(each.parameters for each in result.trials)
+    if has_parameters:
+        fields["best_parameters"] = result.best.parameters if result.best else {}
+    return document("sweep", fields, version=VERSION if has_parameters else 1)
 
 
 def save_result(result: Result, path: str | os.PathLike[str]) -> None:
@@ -68,7 +80,7 @@ def load_result(path: str | os.PathLike[str]) -> Result:
             "upgrade it"
         )
     try:
-        if version != VERSION:
+        if version not in (1, VERSION):
             raise _unexpected(version, "version")
         result = _Reader(fields).read_result(fields)
         _check_coherent(result)

@@ -112,6 +112,10 @@ def roofline_answer(result: Result) -> str | None:
             f"Hardly. {opening} At this n, much of the time is the fixed cost of a launch: "
             "give it more work, or fuse it with another kernel."
         )
+    if result.search and result.search.configurations > result.search.evaluations:
+        return (
+            f"Perhaps. {opening} The space was searched, so more evaluations may find some of it."
+        )
     if result.options.threads is not None or result.stopped == "interrupted":
         return f"Perhaps. {opening} Not every size was timed, so a whole sweep may find some of it."
     unmeasured = ""

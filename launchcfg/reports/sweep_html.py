@@ -51,7 +51,7 @@ def verdict_html(result: Result) -> Html:
         for language, text in launch_code(result).items()
     )
     return joined(
-        element("p", f"Best: {sweep_table.launch_phrase(best.launch)}", class_="headline"),
+        element("p", f"Best: {sweep_table.trial_phrase(result, best)}", class_="headline"),
         element("div", *tiles, class_="tiles"),
         element("dl", *code, class_="code"),
         element("p", ties, class_="aside") if result.ties else None,
@@ -80,7 +80,7 @@ def _gain_tile(result: Result, whose: str, trial: Trial | None) -> Html:
     if trial is None:
         no_model = result.device.target is None
         return _tile("\N{EN DASH}", caption, "none for this device" if no_model else "not tried")
-    launch = sweep_table.launch_phrase(trial.launch)
+    launch = sweep_table.trial_phrase(result, trial)
     gain = gain_over(result, trial)
     if gain is None or trial.median_us is None:
         return _tile("\N{EN DASH}", caption, f"{launch}: {_status(trial)}")
@@ -144,12 +144,15 @@ def trials_html(result: Result) -> Html:
         columns["limited by"] = [", ".join(trial.limiters).replace("_", " ") for trial in trials]
         align += "><"
     roles = [_roles(result, trial) for trial in trials]
-    rows = zip(roles, *columns.values(), strict=True)
+    parameters = dict(sweep_table.parameter_columns(result, trials))
+    rows = zip(roles, *parameters.values(), *columns.values(), strict=True)
     classes = [
         "failed" if trial.status != "ok" else "best" if trial == result.best else None
         for trial in trials
     ]
-    return table_html(["", *columns], rows, "<" + align, classes)
+    return table_html(
+        ["", *parameters, *columns], rows, "<" + ">" * len(parameters) + align, classes
+    )
 
 
 def _roles(result: Result, trial: Trial) -> str:

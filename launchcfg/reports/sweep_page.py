@@ -10,6 +10,7 @@ from launchcfg.reports import (
     heat_maps,
     occupancy_charts,
     page,
+    parameter_effects,
     phrases,
     rate_charts,
     sweep_gains,
@@ -42,6 +43,7 @@ def sweep_page(results: Sequence[Result], files: Sequence[str]) -> str:
         names[0] if len(names) == 1 else f"{len(names)} kernels",
         where,
         drawn.verdicts(),
+        drawn.parameters(),
         drawn.times(),
         drawn.roofline(),
         drawn.resources(),
@@ -87,6 +89,15 @@ class _Sections:
             words = (series.tag(), ratio, other.tag(), ".")
         return element("p", *words, class_="answer")
 
+    def parameters(self) -> Html:
+        parts: list[str] = []
+        for result, series in self._shown:
+            own = parameter_effects.parameters_html(self._canvas, result, series.color)
+            parts += [series.label and element("h3", series.tag()), own] if own else []
+        return page.section(
+            "Which parameters mattered, and how the search converged", joined(*parts)
+        )
+
     def times(self) -> Html:
         has_curve = len(self._shown) > 1 or not sweep_gains.has_shapes(self._shown[0][0])
         parts: list[str] = [self._curves()] if has_curve else []
@@ -119,7 +130,8 @@ class _Sections:
                 reason = "Occupancy is not drawn: it means nothing on a CPU."
             charts.append(element("p", reason, class_="aside"))
         varied = any(
-            each.options.grid_stride or sweep_gains.has_shapes(each) for each, _ in self._shown
+            each.options.grid_stride or each.search or sweep_gains.has_shapes(each)
+            for each, _ in self._shown
         )
         note = "A line joins the fastest launch of each thread count. Dots are the other launches."
         return joined(
@@ -143,7 +155,8 @@ class _Sections:
                 note += " A cell shows the best of the launches with that width and height."
             yield page.side_by_side(*charts, element("p", note, class_="aside"))
         if result.best is not None:
-            grids = [trial for trial in result.trials if trial.threads == result.best.threads]
+            build = result.best.threads, result.best.parameters
+            grids = [each for each in result.trials if (each.threads, each.parameters) == build]
             if len(grids) > 1:
                 title = f"Time against grid size, at {format_extents(result.best.threads)} threads"
                 draw = partial(

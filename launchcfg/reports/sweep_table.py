@@ -3,7 +3,7 @@
 import math
 import shlex
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from launchcfg.model.integers import format_extents
@@ -27,6 +27,7 @@ from launchcfg.worker.messages import Copies
 
 _MOST_NAMED_LAUNCHES = 8
 _MOST_REASON_LINES = 8
+_MOST_SEARCHED_ROWS = 20
 
 _TEXT_COLUMNS = (" ", "occupancy", "status")
 
@@ -71,6 +72,24 @@ def duration(microseconds: float) -> str:
 def launch_phrase(launch: Launch[Any]) -> str:
     blocks = "1 block" if launch.blocks == 1 else f"{format_extents(launch.blocks)} blocks"
     return f"{format_extents(launch.threads)} threads, {blocks}"
+
+
+def trial_phrase(result: Result, trial: Trial) -> str:
+    return ", ".join([launch_phrase(trial.launch), *_settings(result, trial)])
+
+
+def parameter_columns(result: Result, trials: Sequence[Trial]) -> list[tuple[str, list[str]]]:
+    """The block macros are left out, since the block shows them."""
+    names = dict.fromkeys(name for trial in trials for name in trial.parameters)
+    return [
+        (printable(name), [str(trial.parameters.get(name)) for trial in trials])
+        for name in names
+        if name not in result.options.block_macro
+    ]
+
+
+def _settings(result: Result, trial: Trial) -> list[str]:
+    return [f"{name}={value}" for name, [value] in parameter_columns(result, [trial])]
 
 
 def _rates(roofline: Roofline) -> str:
@@ -118,7 +137,7 @@ def _table(result: Result) -> str:
         reach = max(high - trial.median_us, trial.median_us - low) / trial.median_us
         return f"{reach:.1%}" if reach < 0.1 else percent(reach)
 
-    trials = result.trials
+    trials = _rows(result)
     columns = {
         " ": [_mark(result, trial) for trial in trials],
         "threads": [format_extents(trial.threads) for trial in trials],
@@ -146,18 +165,32 @@ def _table(result: Result) -> str:
         columns = {name: cells for name, cells in columns.items() if set(cells) - {"-"}}
     # The saved result has every figure. A terminal gets those that fit.
     for spare in ("mean", "first", "min", "CV", None):
-        rows = zip(*columns.values(), strict=True)
-        align = "".join("<" if name in _TEXT_COLUMNS else ">" for name in columns)
-        text = table(list(columns), rows, align)
+        shown = [*columns.items()]
+        after_block = [*columns].index("threads") + 1
+        shown[after_block:after_block] = parameter_columns(result, trials)
+        rows = zip(*(cells for _, cells in shown), strict=True)
+        align = "".join("<" if name in _TEXT_COLUMNS else ">" for name, _ in shown)
+        text = table([name for name, _ in shown], rows, align)
         if spare is None or max(map(len, text.splitlines())) <= WIDTH:
             break
         columns.pop(spare, None)
+    if left_out := len(result.trials) - len(trials):
+        text += f"\n{left_out} more are in the JSON result."
     return f"{text}\n{_legend(result)}" if medians else text
 
 
 def achieved_occupancy(trial: Trial) -> str | None:
     fraction = trial.counters.achieved_occupancy if trial.counters else None
     return None if fraction is None else percent(fraction)
+
+
+def _rows(result: Result) -> Sequence[Trial]:
+    """Of a search: the fastest, and those that gains are stated over."""
+    if result.search is None:
+        return result.trials
+    ranked = sorted(result.trials, key=lambda trial: trial.median_us or math.inf)
+    marked = result.best, result.baseline, result.suggested
+    return [each for at, each in enumerate(ranked) if at < _MOST_SEARCHED_ROWS or each in marked]
 
 
 def _mark(result: Result, trial: Trial) -> str:
@@ -201,6 +234,7 @@ def size_list(result: Result, trials: Iterable[Trial]) -> str:
     names = [
         format_extents(trial.threads)
         + (f" ({format_extents(trial.blocks)} blocks)" if result.options.grid_stride else "")
+        + (f" ({', '.join(settings)})" if (settings := _settings(result, trial)) else "")
         for trial in trials
     ]
     more = len(names) - _MOST_NAMED_LAUNCHES
@@ -214,14 +248,14 @@ def verdict_entries(result: Result) -> Iterator[tuple[str, str]]:
         yield "best", f"none: {warnings[0] if warnings else 'no size ran soundly'}"
         warnings = warnings[1:]
     else:
-        yield "best", f"{launch_phrase(best.launch)}: {duration(best.median_us)}"
+        yield "best", f"{trial_phrase(result, best)}: {duration(best.median_us)}"
         if result.ties:
             yield "ties", size_list(result, result.ties) + _why_kept(result, best)
         if result.baseline is not None:
-            yield "baseline", _against(result.baseline, best)
-        yield "suggested", _against(result.suggested_trial, best)
+            yield "baseline", _against(result, result.baseline, best)
+        yield "suggested", _against(result, result.suggested_trial, best)
         if result.classic is not None:
-            yield "vendor's", _against(result.classic, best)
+            yield "vendor's", _against(result, result.classic, best)
         if result.copies is not None:
             yield "copies", _copies(result.copies)
         if result.roofline is not None:
@@ -240,15 +274,15 @@ def _why_kept(result: Result, best: Trial) -> str:
     return f". The lead is within the noise, so the {kept} stays the best"
 
 
-def _against(trial: Trial | None, best: Trial) -> str:
+def _against(result: Result, trial: Trial | None, best: Trial) -> str:
     if trial is None:
         return "not tried"
     if trial == best:
         return "the same"
     if trial.median_us is None or best.median_us is None:
-        return f"{launch_phrase(trial.launch)}: {trial.status}"
+        return f"{trial_phrase(result, trial)}: {trial.status}"
     return (
-        f"{launch_phrase(trial.launch)}: {duration(trial.median_us)}, "
+        f"{trial_phrase(result, trial)}: {duration(trial.median_us)}, "
         f"{trial.median_us / best.median_us:.2f} times the best"
     )
 
@@ -263,10 +297,15 @@ def _copies(copies: Copies) -> str:
 def method_sentence(result: Result) -> str:
     cache = "cold" if result.options.cold else "warm"
     stop = _STOPS[result.stopped or "rounds"]
+    trials = counted(len(result.trials), "trial")
+    if (search := result.search) and search.configurations > search.evaluations:
+        trials += f" of {search.configurations:,} configurations, searched"
     parts = [
-        f"{counted(len(result.trials), 'trial')} with a {cache} cache, timed {stop}",
+        f"{trials} with a {cache} cache, timed {stop}",
         f"results {_CHECKS[result.compared_with]}",
     ]
+    if search and search.resumed:
+        parts.append(f"{search.resumed} of the trials resumed from an earlier run")
     if result.restored:
         positions = ", ".join(map(str, result.restored))
         parts.append(

@@ -5,10 +5,12 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import Executor, Future
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from launchcfg.model.errors import InputError
-from launchcfg.searching.strategy import Strategy
+
+if TYPE_CHECKING:  # It needs NumPy.
+    from launchcfg.searching.strategy import Strategy
 
 _LEAST_AT_ONCE = 4
 # More trials at once would keep more workers busy, but each is chosen with less known.
@@ -44,6 +46,13 @@ def submit(executor: Executor, function: Callable[..., Any], *arguments: Any) ->
     return executor.submit(_attempt, functools.partial(function, *arguments))
 
 
+def lost_to(error: RuntimeError | TypeError) -> Future[Any]:
+    """For a call that `submit` refused: the executor has ended, or cannot pickle it."""
+    failed: Future[Any] = Future()
+    failed.set_exception(error)
+    return failed
+
+
 def answer_of(future: Future[Any]) -> Any:
     """Wait for what the function returned, or `Lost`. Raise what the function raised."""
     try:
@@ -56,16 +65,16 @@ def answer_of(future: Future[Any]) -> Any:
 
 
 def answers_in_order(
-    strategy: Strategy, start: Callable[[int], Future[Any]]
+    strategy: "Strategy", start: Callable[[int], Future[Any]], at_once: int | None = None
 ) -> Generator[tuple[int, Any], None, None]:
     """Keep several of the strategy's configurations under way, and yield each with its answer.
 
     The caller tells the strategy before it takes the next. Answers come in the order of asking, so
     that the trials depend on the seed and the times, and not on which worker was quicker.
     """
-    at_once = strategy.left
-    if not strategy.is_exhaustive:
-        at_once = max(_LEAST_AT_ONCE, at_once // _ROUNDS)
+    if at_once is None:
+        share = max(_LEAST_AT_ONCE, strategy.left // _ROUNDS)
+        at_once = strategy.left if strategy.is_exhaustive else share
     running: deque[tuple[int, Future[Any]]] = deque()
     try:
         while strategy.left or running:
@@ -73,16 +82,23 @@ def answers_in_order(
                 try:
                     future = start(index)
                 except (RuntimeError, TypeError) as error:
-                    # The executor is broken or shut down, or cannot pickle the call.
-                    future = Future()
-                    future.set_exception(error)
-                    strategy.left = 0
+                    future = lost_to(error)
+                    strategy.stop()
                 running.append((index, future))
             yield running[0][0], answer_of(running[0][1])
             running.popleft()
     finally:
         for _, future in running:
             future.cancel()
+
+
+class InlineExecutor(Executor):
+    """Runs each call at once, in the caller's thread."""
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        done: Future[Any] = Future()
+        done.set_result(fn(*args, **kwargs))
+        return done
 
 
 def _attempt(call: Callable[[], Any]) -> Any:

@@ -10,6 +10,9 @@ from launchcfg.searching.space import Indices, Space
 
 Floats = NDArray[np.float64]
 
+BlockSides = Sequence[tuple[str, Sequence[int]]]
+"""For each side of the block, x first: the parameter that sets it, and its extent at each value."""
+
 _SAMPLE = 4096
 _MAX_KINDS = 16
 _WAVE = 32
@@ -19,12 +22,11 @@ _USUAL_THREADS = (64, 128, 256, 512)
 class Features:
     """Each feature runs from 0 to 1. Those that are constant, or repeat another, are left out."""
 
-    def __init__(self, space: Space, block: Sequence[str], random: np.random.Generator) -> None:
-        """`block` names the parameters that are the block's sides, x first."""
+    def __init__(self, space: Space, block: BlockSides, random: np.random.Generator) -> None:
         self._space = space
         self._tables = [_table(values) for values in space.values]
-        axes = [space.names.index(name) for name in block]
-        self._sides = {axis: np.array(space.values[axis], dtype=float) for axis in axes}
+        self._sides = [(space.names.index(name), np.array(sides, float)) for name, sides in block]
+        axes = [axis for axis, _ in self._sides]
         self._sizes = {
             axis: np.array(values, dtype=float)
             for axis, values in enumerate(space.values)
@@ -48,7 +50,7 @@ class Features:
         return np.isin(self._block(self._space.positions(indices)).prod(axis=0), _USUAL_THREADS)
 
     def _block(self, positions: Indices) -> Floats:
-        sides = [values[positions[:, axis]] for axis, values in self._sides.items()]
+        sides = [values[positions[:, axis]] for axis, values in self._sides]
         return np.array(sides or [np.ones(len(positions))])
 
     def _unscaled(self, indices: Indices) -> Floats:
@@ -81,6 +83,8 @@ def _is_power_of_two(sizes: Floats) -> NDArray[np.bool_]:
 
 def _table(values: Sequence[Any]) -> Floats:
     """One parameter's features: a row for each of its values."""
+    if all(isinstance(value, tuple) and 0 < len(value) == len(values[0]) for value in values):
+        return np.column_stack([_table(part) for part in zip(*values, strict=True)])
     is_number = np.array([_is_number(value) for value in values])
     sizes = np.array([value if _is_number(value) else np.nan for value in values], dtype=float)
     # Other values have no order, so each gets a feature of its own, up to a limit.

@@ -1,11 +1,12 @@
 """Ask for a configuration, and tell its time: small spaces are listed, and large ones searched."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.special import ndtr
 
-from launchcfg.searching.features import Features, Floats
+from launchcfg.searching.features import BlockSides, Features, Floats
 from launchcfg.searching.gaussian_process import GaussianProcess
 from launchcfg.searching.space import Indices, Space
 
@@ -25,16 +26,14 @@ _MAX_MODELLED = 256
 class Strategy:
     """No configuration is asked for twice. Several may be asked for before any is told."""
 
-    def __init__(
-        self, space: Space, evaluations: int, seed: int, block: Sequence[str] = ()
-    ) -> None:
-        """`block` names the parameters that are the block's sides, x first."""
+    def __init__(self, space: Space, evaluations: int, seed: int, block: BlockSides = ()) -> None:
         self.is_exhaustive = len(space) <= evaluations
-        self.left = min(len(space), evaluations)
-        """How many more it will ask for."""
+        self._budget = evaluations
         self._space = space
         self._random = np.random.default_rng(seed)
         self._is_untried = space.allowed.copy()
+        self._untried_count = len(space)
+        self._preferred: deque[int] = deque()
         self._in_order = (index for index in space.indices if self._is_untried[index])
         self._pending: set[int] = set()
         self._times: dict[int, float] = {}
@@ -43,28 +42,56 @@ class Strategy:
             self._features = Features(space, block, self._random)
             self._model = GaussianProcess(self._features.of(space.indices[:1]).shape[1])
 
+    @property
+    def left(self) -> int:
+        """How many more it would ask for."""
+        return max(min(self._budget, self._untried_count), 0)
+
+    def is_untried(self, index: int) -> bool:
+        return bool(self._is_untried[index])
+
     def ask(self) -> int | None:
         """The index of the configuration to try next, or `None` when there are no more."""
         if not self.left:
             return None
+        while self._preferred:
+            if self.take(index := self._preferred.popleft()):
+                return index
         index = int(next(self._in_order) if self.is_exhaustive else self._most_promising())
         self.take(index)
         return index
 
-    def take(self, index: int) -> None:
-        """Count a configuration that the caller chose as one that was asked for."""
-        self._is_untried[index] = False
+    def take(self, index: int) -> bool:
+        """Count a configuration as asked for, unless it has been, or the budget is spent."""
+        if not (self.left and self._is_untried[index]):
+            return False
+        self.exclude([index])
         self._pending.add(index)
-        self.left = max(self.left - 1, 0)
+        self._budget -= 1
+        return True
 
     def tell(self, index: int, time: float | None) -> None:
         """`None` is a failure, which makes the configurations near it less promising."""
         self._pending.remove(index)
         self._times[index] = np.inf if time is None else time
 
-    def drop(self, index: int) -> None:
-        """No time will come, through no fault of the configuration."""
+    def drop(self, index: int, *, refund: bool = False) -> None:
+        """No time will come, and that says nothing of the configurations near it."""
         self._pending.remove(index)
+        self._budget += refund
+
+    def prefer(self, indices: Iterable[int]) -> None:
+        """Ask for these next."""
+        self._preferred += indices
+
+    def exclude(self, indices: Iterable[int]) -> None:
+        """Never ask for these."""
+        for index in indices:
+            self._untried_count -= int(self._is_untried[index])
+            self._is_untried[index] = False
+
+    def stop(self) -> None:
+        self._budget = 0
 
     def _most_promising(self) -> np.intp:
         candidates = self._random_candidates()

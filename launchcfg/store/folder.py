@@ -15,9 +15,12 @@ from launchcfg.store.entry import Entry, decoded
 from launchcfg.store.identity import KEY_DIGITS, key_of
 
 MAX_ENTRY_BYTES = 1 << 20
+UNFINISHED_SWEEPS = "unfinished"
+"""The folder that has the journals of sweeps that can be resumed."""
 
 _KEY = re.compile(rf"[0-9a-f]{{{KEY_DIGITS}}}")
 _ENTRY = re.compile(rf"{_KEY.pattern}-[0-9x]+\.json")
+_JOURNAL = re.compile(rf"{_KEY.pattern}\.jsonl")
 _UNFINISHED = re.compile(rf"({_ENTRY.pattern}\.|\.launchcfg-)[0-9a-f]+\.part")
 
 
@@ -58,9 +61,10 @@ def read_store(root: str) -> tuple[list[Entry], list[str]]:
 def clear_store(root: str) -> int:
     """Remove the results and count them. The folder may be anyone's, so all else stays."""
     removed = 0
-    for key in _names(root, _KEY):
+    for key in (*_names(root, _KEY), UNFINISHED_SWEEPS):
         folder = os.path.join(root, key)
-        for name in (*_names(folder, _ENTRY), *_names(folder, _UNFINISHED)):
+        patterns = [_JOURNAL] if key == UNFINISHED_SWEEPS else [_ENTRY, _UNFINISHED]
+        for name in [name for pattern in patterns for name in _names(folder, pattern)]:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(os.path.join(folder, name))
                 removed += name.endswith(".json")

@@ -31,7 +31,7 @@ def source_digest(source: Source) -> str:
     folders, flags = _split_flags(source.options)
     beside = os.path.dirname(source.path) if source.path else os.curdir
     parts = [source.content, json.dumps(flags).encode()]
-    parts += _headers(source.content, beside, folders, set())
+    parts += included_headers(source.content, beside, folders, set())
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
 
@@ -91,7 +91,9 @@ def _split_flags(options: tuple[str, ...]) -> tuple[list[str], list[str]]:
     return folders, flags
 
 
-def _headers(text: bytes, beside: str, folders: list[str], seen: set[str]) -> Iterator[bytes]:
+def included_headers(
+    text: bytes, beside: str, folders: list[str], seen: set[str]
+) -> Iterator[bytes]:
     for name in _INCLUDE.findall(text):
         paths = (os.path.join(folder, os.fsdecode(name)) for folder in (beside, *folders))
         path = next((os.path.realpath(each) for each in paths if os.path.isfile(each)), None)
@@ -104,4 +106,4 @@ def _headers(text: bytes, beside: str, folders: list[str], seen: set[str]) -> It
         except OSError:
             continue
         yield header
-        yield from _headers(header, os.path.dirname(path), folders, seen)
+        yield from included_headers(header, os.path.dirname(path), folders, seen)

@@ -1,11 +1,8 @@
 """Which launches a sweep tries."""
 
 import dataclasses
-import functools
 import math
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -94,36 +91,6 @@ def candidates_for(
     return Candidates(tuple(dict.fromkeys(listed)), configured(launches[0]), first, rule)
 
 
-def rebuilt(
-    candidates: Candidates, plan: Plan, n: Any, build: Callable[[Any], Kernel]
-) -> Candidates:
-    """Give each configuration the kernel that was compiled for its block."""
-
-    def attempt(configuration: Configuration) -> Configuration:
-        threads, blocks = configuration.launch
-        try:
-            kernel = build(threads)
-            options = plan.options
-            if configuration == candidates.baseline:
-                options = _only(options, extents(threads, "threads"))
-            launch = Plan(kernel, plan.device, options).launch_at(threads, n, blocks)
-        except (InputError, NoLegalLaunchError) as error:
-            return dataclasses.replace(configuration, refusal=str(error))
-        return Configuration(launch, kernel, configuration.parameters)
-
-    build = functools.cache(build)
-    # OpenCL is built by the worker, which does one thing at a time.
-    pool = ThreadPoolExecutor(1 if plan.device.runtime == "opencl" else os.cpu_count())
-    try:
-        built = tuple(pool.map(attempt, candidates.configurations))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    if built[0].refusal and (candidates.baseline or all(each.refusal for each in built)):
-        what = "the baseline cannot" if candidates.baseline else "no size can"
-        raise NoLegalLaunchError(f"{what} launch: {built[0].refusal}")
-    return dataclasses.replace(candidates, configurations=built)
-
-
 def _baseline(plan: Plan, n: Any, shape: tuple[int, ...]) -> Launch[Any]:
     """The user's own block is right for the kernel, whatever the other options would choose."""
     dimensions = len(extents(n, "n"))
@@ -131,14 +98,14 @@ def _baseline(plan: Plan, n: Any, shape: tuple[int, ...]) -> Launch[Any]:
         raise InputError(
             f"n has {dimensions} dimensions, so give the baseline's shape, as in 16x16"
         )
-    options = _only(plan.options, fit_dimensions(shape, dimensions, "baseline"))
+    options = only_block(plan.options, fit_dimensions(shape, dimensions, "baseline"))
     try:
         return Plan(plan.kernel, plan.device, options).choose(n)
     except NoLegalLaunchError as error:
         raise NoLegalLaunchError(f"the baseline cannot launch: {error}") from None
 
 
-def _only(options: Options, shape: tuple[int, ...]) -> Options:
+def only_block(options: Options, shape: tuple[int, ...]) -> Options:
     return dataclasses.replace(options, threads=(shape,), max_threads=None, power_of_two=None)
 
 

@@ -16,7 +16,7 @@ def doubts_about(found: Measurements, guessed_counts: Sequence[str]) -> Iterator
     differing = [index for index, failure in found.failures.items() if failure.status == "differs"]
     if has_winner and differing and found.basis == "majority":
         yield (
-            f"the results at {_sizes(found, differing)} threads DIFFER from those of the majority, "
+            f"the results at {_sizes(found, differing)} DIFFER from those of the majority, "
             "and with no reference nothing says that the majority is right: give expected values, "
             "a check or a baseline, or name the sizes that the kernel is written for"
         )
@@ -48,7 +48,7 @@ def doubts_about(found: Measurements, guessed_counts: Sequence[str]) -> Iterator
         )
     if found.lost:
         yield (
-            f"{_sizes(found, found.lost)} threads passed the check and then failed during the "
+            f"{_sizes(found, found.lost)} passed the check and then failed during the "
             "timing, so the best size may be missing"
         )
     if found.stopped == "interrupted":
@@ -107,7 +107,9 @@ def why_no_winner(found: Measurements, *, guessed: bool) -> str:
 
 
 def _sizes(found: Measurements, indexes: Iterable[int]) -> str:
-    blocks = sorted({found.configurations[index].launch.threads for index in indexes})
+    named = sorted((found.configurations[index] for index in indexes), key=lambda each: each.launch)
+    blocks = list(dict.fromkeys(format_extents(each.launch.threads) for each in named))
     more = len(blocks) - _MOST_NAMED_SIZES
-    named = ", ".join(map(format_extents, blocks[:_MOST_NAMED_SIZES]))
-    return named + (f" and {more} more" if more > 0 else "")
+    sizes = ", ".join(blocks[:_MOST_NAMED_SIZES]) + (f" and {more} more" if more > 0 else "")
+    values = ", ".join(f"{name}={value}" for name, value in named[0].parameters)
+    return f"{sizes} threads" + (f" (such as with {values})" if values else "")

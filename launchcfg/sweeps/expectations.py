@@ -46,6 +46,17 @@ class Expectations:
             if comparison == "sum" and kind_of(self._views[name].dtype) not in "iufcb":
                 raise InputError(f"{name} holds no numbers to sum: have it skipped")
 
+    def admit(self, bound: BoundArguments) -> bool:
+        """Take note of a later launch's buffers. Say if one is now compared in another way."""
+        before = dict(self.comparisons)
+        for name, view in self._views.items():
+            count, name = bound.arguments.views.get(name, view).count, self._first_name(name)
+            if count != view.count and self.comparisons[name] == "values":
+                self.comparisons[name] = "sum"
+                if isinstance(expected := self.references.get(name), FileArray):
+                    self.references[name] = total_of(expected.chunks())
+        return self.comparisons != before
+
     def _first_name(self, name: str) -> str:
         return next(first for first, view in self._views.items() if view == self._views[name])
 

@@ -33,6 +33,9 @@ ArgumentSource = Callable[[Configuration], BoundArguments]
 
 _WARM_UP_SECONDS = 0.025
 
+# A configuration gets up to three first samples: fewer once it is this far behind the fastest.
+_HOPELESS = (3.0, 1.5, 0)
+
 # While every launch has crashed, these thread counts are tried next, and then the sweep ends:
 # each crash costs a new worker, and the arguments are the likely cause.
 _SIZES_AFTER_A_CRASH = (256, 32, 1024)
@@ -143,6 +146,9 @@ class Measurer:
         self._checked: dict[int, CheckedLaunch] = {}
         self._failures: dict[int, TrialFailedError] = {}
         self._sampler = InterleavedSampler((), 0, ())
+        self._earlier_samples: dict[int, list[float]] = {}
+        """Of those that the sampler does not have."""
+        self._with_majority: int | None = None
         self._restoring = Restoring()
         self._not_finite: Sequence[str] = ()
         self._lost: list[int] = []
@@ -162,13 +168,15 @@ class Measurer:
             spec_of(each, bound, method.cooperative)
             for each, bound in zip(configurations, bindings, strict=True)
         )
+        if start:  # First, so that nothing is added if the buffers do not fit.
+            self._worker.extend(specs)
         self._configurations += configurations
         self._bindings += bindings
         if start:
-            self._worker.extend(specs)
+            self._checker.admit(bindings)
         else:
             expectations = Expectations(method.check, bindings, self._worker.folder)
-            self._checker = OutputChecker(
+            self._checker: OutputChecker = OutputChecker(
                 self._worker, self._bindings, expectations, method.tolerance
             )
             self._worker.assign(Job(specs, method.cold))
@@ -201,17 +209,30 @@ class Measurer:
         return failure is None
 
     def vote(self) -> None:
-        """With no reference, fail those whose results are not the majority's."""
+        """With no reference, fail those whose results are not the majority's, now or later."""
         if self._checker.basis != "majority":
             return
         voters = self._launches(self._may_win(self.sound))
         differing = self._checker.outside_majority(voters)
         majority = [index for index in voters if index not in differing]
+        self._with_majority = next(iter(majority), None)
         for index in set(self.sound) - voters.keys() if majority else ():
             if wrong := self._checker.between(self._launches([majority[0], index])):
                 differing[index] = wrong
         for index, wrong in differing.items():
             self._failures[index] = TrialFailedError("differs", wrong)
+
+    def screen(self, index: int, fastest_us: float) -> None:
+        """Take a few samples of a sound configuration: enough to say whether it may win."""
+        self._restoring = Restoring(each_launch=self._checked[index].changed)
+        samples = []
+        for factor in _HOPELESS:
+            if (duration_us := self._sample(index)) is None:
+                return
+            samples.append(duration_us)
+            if min(samples) > factor * fastest_us:
+                break
+        self._earlier_samples[index] = samples
 
     def time(self, indexes: Sequence[int]) -> None:
         """Time sound configurations in turn, until the fastest are clear."""
@@ -222,6 +243,7 @@ class Measurer:
         while self.sample(contenders[0]) and time.monotonic() < warm:
             pass
         sound = [index for index in indexes if index not in self._failures]
+        self._earlier_samples |= {at: each for at, each in self._sampler.samples.items() if each}
         self._sampler = InterleavedSampler(sound, 0, set(indexes) - set(contenders))
         self._stopped = self._sampler.run(self.sample, self._method.budget_seconds)
 
@@ -229,6 +251,9 @@ class Measurer:
         """One time for a sound configuration, in microseconds, or `None` if it is now lost."""
         rounds = max(map(len, self._sampler.samples.values()), default=0)
         self._progress("timing", rounds, MAX_ROUNDS)
+        return self._sample(index)
+
+    def _sample(self, index: int) -> float | None:
         try:
             return retried(lambda: self._worker.call(Launcher.time_batch, index, self._restoring))
         except TrialFailedError as failure:
@@ -240,7 +265,13 @@ class Measurer:
         """After Ctrl-C: decide on what has run, with no more launches."""
         if not (self._checked or self._failures):
             raise KeyboardInterrupt
-        if not self._sampler.samples:
+        if self._earlier_samples and not (
+            self._sampler.samples and all(self._sampler.samples.values())
+        ):
+            timed = [index for index in self.sound if index in self._earlier_samples]
+            self._sampler = InterleavedSampler((), 0, ())
+            self._sampler.samples = {index: self._earlier_samples[index] for index in timed}
+        elif not self._sampler.samples:
             voters = self._launches(self._may_win(self.sound))
             is_vote = self._checker.basis == "majority"
             groups = self._checker.identical(voters) if is_vote else [[*voters]]
@@ -259,12 +290,13 @@ class Measurer:
     def measurements(self) -> Measurements:
         sound, winner = [*self._launches(self.sound).values()], self._sampler.winner()
         ties = [index for index in self._sampler.contenders() if index != winner]
+        samples = self._earlier_samples | self._sampler.samples
         return Measurements(
             configurations=tuple(self._configurations),
             bindings=tuple(self._bindings),
             checked=dict(self._checked),
             failures=dict(self._failures),
-            samples={index: tuple(each) for index, each in self._sampler.samples.items()},
+            samples={index: tuple(each) for index, each in samples.items()},
             winners=() if winner is None else (winner, *ties),
             basis=self._checker.basis,
             changed=frozenset().union(*(each.changed for each in sound)),
@@ -283,6 +315,9 @@ class Measurer:
             if index == 0 and self._method.first_is_baseline:
                 self._checker.take_as_reference(checked)
             wrong = self._checker.against_reference(index, checked)
+            if self._with_majority is not None:
+                pair = self._launches([self._with_majority]) | {index: checked}
+                wrong = self._checker.between(pair)
         except TrialFailedError as failure:
             return failure
         self._checked[index] = checked

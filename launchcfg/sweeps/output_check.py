@@ -48,6 +48,13 @@ class OutputChecker:
         if self.basis == "majority":
             self._baseline = checked, self._results(self.compared([checked]))
 
+    def admit(self, bindings: Sequence[BoundArguments]) -> None:
+        """For launches that join the job later, whose buffers may have other lengths."""
+        for bound in bindings:
+            if self._expected.admit(bound) and self._baseline:
+                checked = retried(lambda: self._worker.call(Launcher.check, 0))
+                self._baseline = checked, self._results(self.compared([checked]))
+
     def against_reference(self, index: int, checked: CheckedLaunch) -> str | None:
         """What is wrong with the launch that has just been checked, if there is a reference."""
         if self.basis == "majority":

@@ -86,6 +86,20 @@ class Settings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SearchRecord:
+    """How the trials of a sweep with parameters were chosen."""
+
+    configurations: int
+    """In the whole space. With no more than `evaluations`, every one was tried."""
+    evaluations: int
+    seed: int
+    resumed: int
+    """How many of the trials come from an earlier run that did not end."""
+    best_flags: tuple[str, ...]
+    """What the winner's parameters add to the compiler's flags."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result:
     """A whole sweep."""
 
@@ -108,7 +122,8 @@ class Result:
     classic: Trial | None
     """The vendor's rule. It is one of `trials` too, unless the options rule its size out."""
     trials: tuple[Trial, ...]
-    """By block size."""
+    """By block size, or with a `search`, in the order in which they were tried."""
+    search: SearchRecord | None = None
     copies: Copies | None
     roofline: Roofline | None
     stopped: Stop | None

@@ -3,28 +3,23 @@
 import dataclasses
 import time
 import warnings
-from collections.abc import Sequence
-from functools import partial
+from typing import NamedTuple
 
-from launchcfg.arguments.binding import Binder, GivenArguments
-from launchcfg.arguments.framework_parameters import framework_parameter_types
-from launchcfg.arguments.guessing import guessed_counts, guesses
-from launchcfg.arguments.parameter_types import ParameterType, parameter_types_of
-from launchcfg.arguments.syntax import launch_variables
 from launchcfg.loading.resolving import plan_for
-from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
-from launchcfg.model.integers import extents
+from launchcfg.model.errors import DeviceUnavailableError, LaunchcfgWarning
 from launchcfg.sizing.plan import Plan
 from launchcfg.store.results import remember
-from launchcfg.sweeps.configurations import Candidates, candidates_for, rebuilt
+from launchcfg.sweeps.configurations import Configuration, candidates_for
 from launchcfg.sweeps.counters import with_counters
 from launchcfg.sweeps.doubts import doubts_about, measured_nothing, why_no_winner
-from launchcfg.sweeps.guess_choice import chosen_guess
-from launchcfg.sweeps.measurement import ArgumentSource, Method, Progress, measure
+from launchcfg.sweeps.measurement import Measurements, Progress, measure
+from launchcfg.sweeps.parameter_search import ParameterSearch
+from launchcfg.sweeps.parameters import REGISTER_CAP, Tuning
+from launchcfg.sweeps.preparation import Prepared, prepare
 from launchcfg.sweeps.request import Request
-from launchcfg.sweeps.result import Result
+from launchcfg.sweeps.result import Result, SearchRecord
 from launchcfg.sweeps.roofline import with_roofline
-from launchcfg.sweeps.summary import result_of
+from launchcfg.sweeps.summary import result_of, with_trials
 from launchcfg.sweeps.variants import Builds
 from launchcfg.worker.client import Worker
 
@@ -34,44 +29,30 @@ _IN_PROCESS = (
 )
 
 
+class _Measured(NamedTuple):
+    plan: Plan
+    """For the winner's build."""
+    prepared: Prepared
+    found: Measurements
+    result: Result
+
+
 def run_sweep(request: Request, worker: Worker, progress: Progress) -> Result:
-    builds = Builds(request.choice.kernel, worker.device, worker, request.block_macros)
-    try:
-        plan, candidates = _planned(request, builds, worker)
-    except DeviceUnavailableError as error:
-        # Whether a driver takes SPIR-V shows only now.
-        raise request.choice.no_device(str(error)) if request.choice.is_spirv else error from None
-    launchable = [each for each in candidates.configurations if each.refusal is None]
-    cooperative = plan.options.cooperative
-
-    types = framework_parameter_types(plan.kernel)
-    types = types or parameter_types_of(launchable[0].kernel, builds.source)
-    source_for = partial(_argument_source, request, worker, types)
-    args, counts = request.args, []
-    if args is None:
-        options = guesses(types, len(extents(request.n, "n")))
-        args = chosen_guess(worker, options, launchable, source_for, cooperative)
-        may_loop = plan.traits is None or plan.traits.loops
-        counts = guessed_counts(types or (), args) if may_loop else []
-
-    method = Method(
-        check=request.check,
-        tolerance=request.tolerance,
-        first_is_baseline=request.baseline is not None,
-        cooperative=cooperative,
-        cold=request.cold,
-        budget_seconds=request.budget_seconds,
-    )
-    found = measure(worker, launchable, source_for(args), method, progress)
+    builds = Builds(request, worker)
+    if request.tuning is None:
+        plan, prepared, found, result = _of_one_build(request, worker, builds, progress)
+    else:
+        plan, prepared, found, result = _searched(request, request.tuning, worker, builds, progress)
     guessed = request.args is None
     if measured_nothing(found, guessed=guessed):
         found = dataclasses.replace(found, winners=())
+        result = dataclasses.replace(result, best=None, ties=())
 
-    doubts = [*doubts_about(found, counts)]
-    result = result_of(request, plan, candidates, found, builds.flags)
+    doubts = [*doubts_about(found, prepared.guessed_counts)]
     notes = [] if found.winners else [why_no_winner(found, guessed=guessed)]
     notes += [
         *doubts,
+        *result.warnings,
         *_notes(request, plan, result),
         *([] if worker.is_isolated else [_IN_PROCESS]),
     ]
@@ -85,35 +66,62 @@ def run_sweep(request: Request, worker: Worker, progress: Progress) -> Result:
     return dataclasses.replace(result, wall_seconds=round(time.monotonic() - request.began, 3))
 
 
-def _planned(request: Request, builds: Builds, worker: Worker) -> tuple[Plan, Candidates]:
-    n, macros = request.n, request.block_macros
-    if not macros:
-        plan = plan_for(builds.only(), worker.device, request.options)
-        plan.warnings(n)  # Under `strict`, refuse before anything is launched.
-        return plan, candidates_for(plan, n, request.baseline, may_crash=worker.is_isolated)
-    dimensions = len(extents(n, "n"))
-    kernel = builds.for_any_block(request.options.block_sizes(dimensions) or (), dimensions)
-    plan = plan_for(kernel, worker.device, request.options).for_rebuilt_kernels()
-    candidates = candidates_for(plan, n, request.baseline, may_crash=False, macros=macros)
-    return plan, rebuilt(candidates, plan, n, builds.for_block)
-
-
-def _argument_source(
-    request: Request, worker: Worker, types: Sequence[ParameterType] | None, args: GivenArguments
-) -> ArgumentSource:
-    if request.symbols and not worker.is_isolated:
-        raise InputError(
-            "with in_process, the variables are as the program set them: drop `symbols`"
-        )
-    if request.symbols and worker.device.runtime == "opencl":
-        raise InputError(
-            "OpenCL has no way to set a program's variables, so `symbols` cannot apply"
-        )
-    reaches_variables = worker.is_isolated and worker.device.runtime != "opencl"
-    binder = Binder(args, request.symbols if reaches_variables else None, types, worker.folder)
-    return lambda each: binder.bind(
-        each.kernel, each.launch, launch_variables(request.n, each.launch)
+def _of_one_build(
+    request: Request, worker: Worker, builds: Builds, progress: Progress
+) -> _Measured:
+    try:
+        kernel = builds.only()
+    except DeviceUnavailableError as error:
+        # Whether a driver takes SPIR-V shows only now.
+        raise request.choice.no_device(str(error)) if request.choice.is_spirv else error from None
+    plan = plan_for(kernel, worker.device, request.formulas.applied(request.options, {}))
+    plan.warnings(request.n)  # Under `strict`, refuse before anything is launched.
+    candidates = candidates_for(plan, request.n, request.baseline, may_crash=worker.is_isolated)
+    launchable = [each for each in candidates.configurations if each.refusal is None]
+    prepared = prepare(request, worker, builds, launchable)
+    found = measure(worker, launchable, prepared.arguments, prepared.method, progress)
+    return _Measured(
+        plan, prepared, found, result_of(request, plan, candidates, found, builds.flags)
     )
+
+
+def _searched(
+    request: Request, tuning: Tuning, worker: Worker, builds: Builds, progress: Progress
+) -> _Measured:
+    search = ParameterSearch(request, tuning, worker, builds, progress)
+    found = search.run()
+    best = found.configurations[found.winners[0] if found.winners else 0]
+    values = dict(best.parameters)
+    plan = plan_for(best.kernel, worker.device, request.formulas.applied(request.options, values))
+    result = result_of(request, plan, search.candidates(), found, builds.flags)
+    record = None
+    if tuning.evaluations is not None:
+        record = SearchRecord(
+            configurations=len(search.points.space),
+            evaluations=tuning.evaluations,
+            seed=tuning.seed,
+            resumed=search.resumed,
+            best_flags=builds.flags_for(values),
+        )
+    notes = _ignored_caps(found.configurations)
+    if search.losses:
+        notes.append(
+            f"the executor lost {len(search.losses)} of the trials, which ran here instead: "
+            f"{search.losses[0]}"
+        )
+    result = with_trials(result, search.in_order(result.trials), record)
+    return _Measured(
+        plan, search.runner.prepared, found, dataclasses.replace(result, warnings=(*notes,))
+    )
+
+
+def _ignored_caps(configurations: tuple[Configuration, ...]) -> list[str]:
+    return [
+        f"with {REGISTER_CAP}={cap} the kernel has {each.kernel.registers} registers: the compiler "
+        "keeps to no cap below its own least, and a launch bound in the source overrides any"
+        for each in configurations
+        if (cap := dict(each.parameters).get(REGISTER_CAP)) and cap < (each.kernel.registers or 0)
+    ][:1]
 
 
 def _notes(request: Request, plan: Plan, result: Result) -> list[str]:
@@ -134,8 +142,8 @@ def _store(request: Request, plan: Plan, result: Result) -> None:
     best = result.best
     if best is None or best.median_us is None:
         return
-    # With a block macro, each size is other code, and `suggest` is given just one.
-    if request.block_macros or result.kernel.image is None:
+    # It is filed under the winner's own build, so no other values of the parameters find it.
+    if result.kernel.image is None:
         if request.remember:
             message = "the result was not stored: there is no one binary to file it under"
             warnings.warn(message, LaunchcfgWarning, stacklevel=4)

@@ -14,7 +14,7 @@ from launchcfg.sizing.plan import Plan
 from launchcfg.sweeps.configurations import Candidates, Configuration
 from launchcfg.sweeps.measurement import Measurements, shared_bytes_of
 from launchcfg.sweeps.request import Request
-from launchcfg.sweeps.result import Result, Settings, Trial, untried
+from launchcfg.sweeps.result import Result, SearchRecord, Settings, Trial, untried
 from launchcfg.sweeps.sampling import median_interval
 
 
@@ -59,22 +59,41 @@ def result_of(
     )
 
 
+def with_trials(result: Result, trials: Sequence[Trial], search: SearchRecord | None) -> Result:
+    """`trials` are the result's own and those that were timed elsewhere, in the order of trial."""
+    reference_us = (result.baseline or result.suggested).median_us
+    trials = [
+        dataclasses.replace(each, speedup=_rounded(reference_us / each.median_us))
+        if reference_us and each.median_us and not each.speedup
+        else each
+        for each in trials
+    ]
+    if search is None:
+        trials.sort(key=lambda trial: _order(trial.launch))
+    return dataclasses.replace(result, trials=tuple(trials), search=search)
+
+
 def trials_of(found: Measurements, gains_over: Configuration) -> dict[Configuration, Trial]:
     """A configuration that was neither failed nor timed, as after Ctrl-C, has none."""
     timed = {found.configurations[index]: samples for index, samples in found.samples.items()}
-    trials = {}
-    for index, each in enumerate(found.configurations):
-        fields = _prediction(each, shared_bytes_of(each, found.bindings[index]))
-        if checked := found.checked.get(index):
-            fields["first_us"] = _rounded(checked.first_us)
-        if failure := found.failures.get(index):
-            fields.update(status=failure.status, reason=failure.reason)
-        elif samples := timed.get(each):
-            fields.update(_statistics(samples, timed.get(gains_over)), status="ok")
-        else:
-            continue
-        trials[each] = Trial(launch=each.launch, parameters=dict(each.parameters), **fields)
-    return trials
+    return {
+        each: trial_at(found, index, timed.get(gains_over))
+        for index, each in enumerate(found.configurations)
+        if index in found.failures or timed.get(each)
+    }
+
+
+def trial_at(found: Measurements, index: int, reference: Sequence[float] | None = None) -> Trial:
+    """It must have failed or been timed. `reference` has the samples that its gain is over."""
+    each = found.configurations[index]
+    fields = _prediction(each, shared_bytes_of(each, found.bindings[index]))
+    if checked := found.checked.get(index):
+        fields["first_us"] = _rounded(checked.first_us)
+    if failure := found.failures.get(index):
+        fields.update(status=failure.status, reason=failure.reason)
+    else:
+        fields.update(_statistics(found.samples[index], reference), status="ok")
+    return Trial(launch=each.launch, parameters=dict(each.parameters), **fields)
 
 
 def _settings(request: Request, plan: Plan, compiler_flags: tuple[str, ...]) -> Settings:

@@ -1,18 +1,25 @@
-"""The builds that a sweep launches: one, or with a block macro, one for each size."""
+"""The builds that a sweep launches: one, or one for each combination of the parameters' values."""
 
 import dataclasses
 import re
+import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from launchcfg.compilers.build_cache import BuildCache
+from launchcfg.compilers.job import label_of
+from launchcfg.compilers.parameters import ParameterizedSource, with_register_cap
 from launchcfg.loading.from_source import build_kernel, build_kernels, source_for
-from launchcfg.loading.portable import PortableKernel, runs_on
+from launchcfg.loading.portable import runs_on
 from launchcfg.loading.resolving import resolve
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import extents
 from launchcfg.model.kernel import Kernel
+from launchcfg.sweeps.parameters import REGISTER_CAP, Tuning, Values
+from launchcfg.sweeps.request import Request
 from launchcfg.worker.client import ProcessWorker, Worker
 
 # A kernel with a block macro is compiled at one of these to learn what does not depend on it.
@@ -20,16 +27,25 @@ _TRIAL_BLOCKS = {1: (128, 64, 256, 32), 2: ((16, 16), (8, 8), (32, 32)), 3: ((4,
 
 
 class Builds:
-    def __init__(
-        self, kernel: Kernel | PortableKernel, device: Device, worker: Worker, macros: Sequence[str]
-    ) -> None:
-        self._kernel = kernel
-        self._device = device
+    """Several threads may ask for builds at once, if `are_parallel`."""
+
+    def __init__(self, request: Request, worker: Worker) -> None:
+        """Raises `InputError` for a parameter that cannot reach the kernel."""
+        self._kernel = kernel = request.choice.kernel
+        self._device = worker.device
         self._worker = worker
-        self._macros = macros
-        sources = kernel.sources if isinstance(kernel, PortableKernel) else ()
-        self.source = source_for(sources, device)
-        """The text that they come from, which may say what the parameters are."""
+        self._cache = BuildCache()
+        self._built: dict[str, Kernel | InputError] = {}
+        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._compiled_names: list[str] = []
+        # OpenCL is built by the worker, which does one thing at a time.
+        self.are_parallel = self._device.runtime != "opencl"
+        is_tuned = request.tuning is not None and REGISTER_CAP in request.tuning.values
+        sources = kernel.sources if is_tuned or not isinstance(kernel, Kernel) else ()
+        self.source = source_for(sources, self._device)
+        """The text that they come from, which may say what the arguments are."""
+        if request.tuning is not None:
+            self._prepare(request.tuning, _words_in(request.args))
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -39,39 +55,46 @@ class Builds:
     def kernels_in(self, source: Source, device: Device) -> list[Kernel]:
         if device.runtime == "opencl" and isinstance(self._worker, ProcessWorker):
             return self._worker.build(source)
+        if self._compiled_names:
+            return build_kernels(source, device, self._cache.compile)
         return build_kernels(source, device)
 
     def only(self) -> Kernel:
         """The one that `suggest` would size."""
         kernel, device = self._kernel, self._device
-        builds = kernel.builds if isinstance(kernel, PortableKernel) else ()
-        is_built = any(runs_on(build, device) for build in builds)
-        if self.source is None or is_built:
+        builds = (kernel,) if isinstance(kernel, Kernel) else kernel.builds
+        if self.source is None or any(runs_on(build, device) for build in builds):
             return resolve(kernel, device)[0]
-        return self._compiled(self.source)
+        return build_kernel(self.source, kernel.name, device, self.kernels_in)
 
-    def for_block(self, threads: Any) -> Kernel:
-        """Compiled with the macros set to a block's extents."""
-        assert self.source is not None
-        settings = zip(self._macros, extents(threads, "threads"), strict=True)
-        flags = [f"-D{macro}={extent}" for macro, extent in dict(settings).items()]
-        return self._compiled(self.source.with_flags(flags))
+    def with_values(self, values: Values) -> Kernel:
+        """Each is compiled once. Raises `InputError` with the log if it does not compile."""
+        compiled = {name: values[name] for name in self._compiled_names if name in values}
+        key = repr(compiled)
+        with self._locks[key]:
+            if key not in self._built:
+                try:
+                    self._built[key] = self._compiled(compiled)
+                except InputError as error:
+                    self._built[key] = error
+        if isinstance(built := self._built[key], InputError):
+            raise built
+        return built
 
-    def for_any_block(self, listed: Sequence[Any], dimensions: int) -> Kernel:
+    def flags_for(self, values: Values) -> tuple[str, ...]:
+        """Those that the values add to the caller's."""
+        compiled = {name: values[name] for name in self._compiled_names}
+        return self._source_for(compiled)[0].options[len(self.flags) :] if compiled else ()
+
+    def for_any_block(self, macros: Sequence[str], listed: Sequence[Any]) -> Kernel:
         """One build, less the limits that come from its block size, to choose the sizes by."""
-        if self.source is None or self.source.language in ("ptx", "spirv"):
-            raise InputError("a block macro needs source: this kernel is compiled already")
-        are_names = all(re.fullmatch(r"[A-Za-z_]\w*", macro) for macro in self._macros)
-        if len(self._macros) != dimensions or not are_names:
-            raise InputError(
-                f"n has {dimensions} dimension{'s' * (dimensions > 1)}, so name as many block "
-                f"macros, not {','.join(self._macros)!r:.60}"
-            )
-        shapes = [each for each in listed if len(extents(each, "threads")) == dimensions]
+        shapes = [each for each in listed if len(extents(each, "threads")) == len(macros)]
         errors = []
-        for threads in (*shapes, *_TRIAL_BLOCKS[dimensions]):
+        for threads in (*shapes, *_TRIAL_BLOCKS[len(macros)]):
             try:
-                kernel = self.for_block(threads)
+                kernel = self.with_values(
+                    dict(zip(macros, extents(threads, "threads"), strict=True))
+                )
             except InputError as error:
                 errors.append(error)
             else:
@@ -80,5 +103,47 @@ class Builds:
                 )
         raise errors[0]
 
-    def _compiled(self, source: Source) -> Kernel:
-        return build_kernel(source, self._kernel.name, self._device, self.kernels_in)
+    def _prepare(self, tuning: Tuning, in_arguments: set[str]) -> None:
+        source, names = self.source, tuning.code_names
+        is_text = source is not None and source.language not in ("ptx", "spirv")
+        if tuning.block_macros and not is_text:
+            raise InputError("a block macro needs source: this kernel is compiled already")
+        used: list[str] = []
+        if source is not None:
+            settable = (*names, *tuning.block_macros)
+            self._text = ParameterizedSource(source, self._kernel.name, settable)
+            used = [name for name in names if self._text.uses(name)]
+            self._text.check_settable([*used, *tuning.sides])
+        if unused := [name for name in names if name not in {*used, *in_arguments}]:
+            why = "this kernel is compiled already"
+            if source is not None and is_text:
+                why = f"{label_of(source)} never uses it"
+            raise InputError(f"the parameter {unused[0]} would change nothing: {why}")
+        self._compiled_names = [*used, *dict.fromkeys(tuning.block_macros)]
+        if REGISTER_CAP in tuning.values:
+            if source is None:
+                raise InputError(
+                    f"{REGISTER_CAP} needs source or PTX: this kernel is compiled already"
+                )
+            with_register_cap(source, self._device, 1)  # It raises if this compiler takes none.
+            self._compiled_names.append(REGISTER_CAP)
+
+    def _source_for(self, values: Values) -> tuple[Source, str | None]:
+        macros = dict(values)
+        cap = macros.pop(REGISTER_CAP, None)
+        source, name = self._text.with_values(macros)
+        return (source if cap is None else with_register_cap(source, self._device, cap)), name
+
+    def _compiled(self, values: Values) -> Kernel:
+        if all(value is None for value in values.values()):
+            return self.only()
+        return build_kernel(*self._source_for(values), self._device, self.kernels_in)
+
+
+def _words_in(args: Any) -> set[str]:
+    """The names that the formulas among the arguments may use."""
+    if isinstance(args, str):
+        return set(re.findall(r"\w+", args))
+    members = args.values() if isinstance(args, dict) else args
+    is_nested = isinstance(args, list | tuple | dict)
+    return {word for each in members for word in _words_in(each)} if is_nested else set()

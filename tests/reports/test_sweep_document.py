@@ -18,9 +18,10 @@ def places(value):
             yield from places(value[key])
 
 
-def test_version_1_is_read_and_written_back_unchanged(tmp_path):
-    Sweep.load(SAMPLE).save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(SAMPLE.read_text())
+@pytest.mark.parametrize("sample", [SAMPLE, SAMPLE.with_name("sweep-v2.json")], ids=["1", "2"])
+def test_each_version_is_read_and_written_back_unchanged(tmp_path, sample):
+    Sweep.load(sample).save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(sample.read_text())
     assert os.listdir(tmp_path) == ["again.json"]
 
 
@@ -37,7 +38,7 @@ def test_a_result_that_a_shell_redirected_is_read(tmp_path, encoding):
         (lambda text: "", "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: "[]", "no sweep result"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3.*upgrade"),
         (lambda text: text.replace('"ok"', '"fine"'), r"trials\[0\].status"),
     ],
 )

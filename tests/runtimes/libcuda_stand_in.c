@@ -85,7 +85,7 @@ int cuModuleGetFunction(intptr_t *function, void *module, const char *name)
 {
     const char *names[] = {"idle", "hold", "fingerprint", "dirty_shared", "vcopy"};
     for (*function = IDLE; *function <= VCOPY; ++*function)
-        if (!strcmp(name, names[*function - IDLE])) return 0;
+        if (strstr(name, names[*function - IDLE])) return 0;
     return NOT_FOUND;
 }
 int cuFuncGetAttribute(int *value, int attribute, void *function) { *value = 49152; return 0; }

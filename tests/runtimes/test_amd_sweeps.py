@@ -111,3 +111,13 @@ def test_a_gpu_that_the_tables_lack_runs_its_own_builds(path, tmp_path):
     target, covers, refusal = machine.ask(script, path, VCOPY.with_suffix(".hipfb"))
     assert (target, covers) == (None, True)
     assert "built for gfx1100, but Stand-in GPU runs gfx90a" in refusal
+
+
+def test_a_block_macro_and_register_caps_are_compiled_by_hiprtc(tmp_path):
+    source = tmp_path / "capped.hip"
+    text = VCOPY.with_suffix(".hip").read_text()
+    source.write_text(text.replace("__global__", "__global__ __launch_bounds__(BLOCK)"))
+    tuning = "--block-macro", "BLOCK", "--param", "BLOCK=64,128", "--max-registers", "none,64"
+    result = swept(real_hip(tmp_path, MI300X), source, "-n", 2000, *tuning)
+    assert (len(result["trials"]), result["kernel"]["max_threads"]) == (4, 128)
+    assert result["best_parameters"]["BLOCK"] == 128

@@ -124,3 +124,33 @@ print(*(each.message for each in caught))
 def test_a_gpu_that_is_shared_old_or_cut_down(python, setting, path, device, words, monkeypatch):
     monkeypatch.setenv(*f"STAND_IN_{setting}".split("="))
     assert re.search(words, python("-c", OUTCOME, path, device).decode())
+
+
+def test_template_arguments_macros_and_register_caps_are_tuned_with_the_block(python, tmp_path):
+    source = tmp_path / "k.cu"
+    source.write_text("""
+        template <class T, int TILE>
+        __global__ void vcopy(const T* in, T* out, int n) {
+            static_assert(TILE != 3, "no threes");
+            __shared__ T staged[TILE * ROWS];
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i < n) atomicAdd(staged + i % (TILE * ROWS), out[i] = in[i]);
+        }
+    """)
+    words = ["-m", "launchcfg", "sweep", source, "-k", "vcopy<float, TILE>", "-n", "5000", "--json"]
+    words += ["--param", "TILE=1,3,64", "--param", "ROWS=128", "--max-registers", "32,none"]
+    words += ["-t", "128,192", "--where", "TILE == 64 or max_registers == None"]
+    found = json.loads(python(*words))
+    assert {
+        (each["parameters"]["TILE"], each["parameters"]["max_registers"], each["threads"]): (
+            each["median_us"] and round(each["median_us"], 2)
+        )
+        for each in found["trials"]
+    } == {
+        (tile, cap, threads): None if tile == 3 else time
+        for tile, cap in [(1, None), (3, None), (64, 32), (64, None)]
+        for threads, time in [(128, 3), (192, 2)]
+    }
+    assert all("no threes" in each["reason"] for each in found["trials"] if each["reason"])
+    assert found["kernel"]["shared_bytes"] == 4 * 128 * found["best_parameters"]["TILE"]
+    assert list(Path(os.environ["LAUNCHCFG_CACHE_DIR"]).glob("builds-1/*"))

@@ -1,0 +1,57 @@
+"""Compiling a source only once: its binary is kept under a digest of all that decides it."""
+
+import glob
+import hashlib
+import os
+from functools import cache
+
+from launchcfg.compilers.compiling import Compiled, compile_with_notes, installed_compilers
+from launchcfg.compilers.includes import texts_of
+from launchcfg.model.code import Language, Source
+from launchcfg.model.device import Device, Vendor
+from launchcfg.store.builds import read_build, write_build
+from launchcfg.store.identity import key_of
+
+# Such as NVCC_APPEND_FLAGS and HIPCC_COMPILE_FLAGS_APPEND.
+_SETTING_PREFIXES = ("NVCC_", "HIPCC_", "HIPRTC_", "AMD_COMGR_", "CCC_", "IGC_")
+
+
+class BuildCache:
+    """For one sweep, during which the installed compilers are taken to stay as they are."""
+
+    def __init__(self) -> None:
+        self._toolchain = cache(_toolchain)
+
+    def compile(self, source: Source, device: Device) -> Compiled:
+        """As `compile_with_notes`."""
+        key = self._key(source, device)
+        if key and (binary := read_build(key)):
+            return Compiled(binary, "the build cache", ())
+        compiled = compile_with_notes(source, device)
+        # The second key differs if a header was edited while the compiler ran.
+        if key and not compiled.notes and key == self._key(source, device):
+            write_build(key, compiled.binary)
+        return compiled
+
+    def _key(self, source: Source, device: Device) -> str | None:
+        texts, is_complete = texts_of(source)
+        if not is_complete:
+            return None
+        return key_of(
+            [
+                [hashlib.sha256(text).hexdigest() for text in texts],
+                (source.language, source.target, source.options),
+                (device.target or device.unlisted_target, device.cuda_major),
+                self._toolchain(device.vendor, source.language),
+            ]
+        )
+
+
+def _toolchain(vendor: Vendor, language: Language) -> list[object]:
+    paths = [path for compiler in installed_compilers(vendor, language) for path in compiler.files]
+    # This package writes the compilers' commands, so an upgrade of it counts too.
+    paths += sorted(glob.glob(os.path.join(glob.escape(os.path.dirname(__file__)), "*.*")))
+    return [
+        [(path, os.path.getsize(path), os.path.getmtime(path)) for path in paths],
+        {name: value for name, value in os.environ.items() if name.startswith(_SETTING_PREFIXES)},
+    ]
