@@ -31,6 +31,11 @@ class Sweep:
         return dict(self._result.best.parameters) if self._result.best else {}
 
     @property
+    def held(self) -> Trial | None:
+        """A trial that beats `best` by holding fewer blocks on each SM. Print the sweep for how."""
+        return self._result.held
+
+    @property
     def ties(self) -> tuple[Launch[Any], ...]:
         """The other launches that cannot be told from the fastest, fastest first."""
         return tuple(trial.launch for trial in self._result.ties)

@@ -83,12 +83,14 @@ class Kernel(Displayable, HasCaches):
     """Private: the PTX that came with it, for a device that cannot run this build."""
     cooperative: bool = False
     """Private: its framework always launches it so, and the whole grid must be resident."""
+    carveout_percent: int | None = None
+    """Private: the preferred shared memory carve-out that a sweep loads it with, on NVIDIA."""
     origin: Any = field(default=None, compare=False)
     """Private: the `Origin` of a framework's live function. It means nothing to another process."""
     signature: Any = field(default=None, compare=False)
     """Private: the `Signature` of a kernel that is written in Python. Nor does this."""
 
-    _PRIVATE_FIELDS = ("image", "sources", "cooperative", "origin", "signature")
+    _PRIVATE_FIELDS = ("image", "sources", "cooperative", "carveout_percent", "origin", "signature")
 
     def __post_init__(self) -> None:
         values = self.__dict__

@@ -12,7 +12,7 @@ from launchcfg.model.integers import AXES, as_shape, divide_up, extents, round_u
 from launchcfg.model.launch import Launch
 from launchcfg.model.printable import printable
 from launchcfg.sizing.options import Options
-from launchcfg.sweeps.result import Result, Trial
+from launchcfg.sweeps.result import CARVEOUT, Result, Trial
 
 # A name comes from a file: only what cannot be anything but a name goes into code.
 _FUNCTION = re.compile(r"[A-Za-z_][\w:]{0,99}(<[\w:, *&-]{0,100}>)?", re.ASCII)
@@ -38,6 +38,20 @@ def launch_code(result: Result) -> dict[str, str]:
         lines = _cuda_or_hip(result, best.launch)
     native = [*(f"// {line}" for line in comment), *lines]
     return {"Python": "\n".join(python), language: "\n".join(native)}
+
+
+def held_code(result: Result) -> str | None:
+    """CUDA for the launch that holds fewer blocks on each SM, if one won."""
+    if result.held is None or type(percent := result.held.parameters.get(CARVEOUT)) is not int:
+        return None
+    attribute = "cudaFuncAttributePreferredSharedMemoryCarveout"
+    setting = f"cudaFuncSetAttribute({_function_name(result)}, {attribute}, {percent});"
+    return "\n".join([setting, *_cuda_or_hip(result, result.held.launch)])
+
+
+def _function_name(result: Result) -> str:
+    name = short_name(result.kernel.name or "")
+    return name if _FUNCTION.fullmatch(name) else "kernel"
 
 
 def _compiler_flags(result: Result, best: Trial) -> list[str]:
@@ -94,8 +108,7 @@ def _opencl(result: Result, launch: Launch[Any]) -> list[str]:
 
 def _cuda_or_hip(result: Result, launch: Launch[Any]) -> list[str]:
     kernel = result.kernel
-    name = short_name(kernel.name or "")
-    name = name if _FUNCTION.fullmatch(name) else "kernel"
+    name = _function_name(result)
     grid = _grid(result, launch, "/", in_clusters=kernel.grid_counts_clusters)
     geometry = f"{_dim3(grid)}, {_dim3([*map(str, extents(launch.threads, 'threads'))])}"
     lines = []

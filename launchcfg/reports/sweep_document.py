@@ -34,6 +34,7 @@ _ONLY_IF_SET = (
     "counters",
     "precision",
     "search",
+    "held",
 )
 _Extent = int | tuple[int, ...]
 
@@ -47,6 +48,8 @@ def result_document(result: Result) -> str:
             fields[name] = _identity(trial)
     fields["ties"] = [_identity(trial) for trial in result.ties]
     fields["classic"] = result.classic and _trial_fields(result.classic)
+    if result.held is not None:
+        fields["held"] = _trial_fields(result.held)
     fields["trials"] = [_trial_fields(trial) for trial in result.trials]
     has_parameters = result.search is not None and any(each.parameters for each in result.trials)
     if has_parameters:
@@ -110,7 +113,7 @@ def _unexpected(value: Any, where: str) -> InputError:
 
 def _check_coherent(result: Result) -> None:
     """What reports rely on, beyond each field's type."""
-    for trial in filter(None, (*result.trials, result.classic)):
+    for trial in filter(None, (*result.trials, result.classic, result.held)):
         times = (trial.median_us, trial.mean_us, trial.min_us, *(trial.interval_us or (None,)))
         if (trial.status == "ok" or trial.median_us is not None) and not all(times):
             raise InputError(f"the trial at {trial.threads} threads lacks a time")

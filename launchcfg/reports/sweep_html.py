@@ -2,7 +2,7 @@
 
 from launchcfg.model.integers import format_extents
 from launchcfg.reports import phrases, sweep_table
-from launchcfg.reports.launch_code import launch_code
+from launchcfg.reports.launch_code import held_code, launch_code
 from launchcfg.reports.markup import Html, element, joined, labelled_html, preformatted, table_html
 from launchcfg.reports.notebook_tables import cell_html
 from launchcfg.reports.sweep_gains import gain_over, marked_trials
@@ -55,7 +55,17 @@ def verdict_html(result: Result) -> Html:
         element("div", *tiles, class_="tiles"),
         element("dl", *code, class_="code"),
         element("p", ties, class_="aside") if result.ties else None,
+        _held_html(result),
         *warnings,
+    )
+
+
+def _held_html(result: Result) -> Html | None:
+    if result.held is None or (code := held_code(result)) is None:
+        return None
+    return joined(
+        element("p", f"Faster still: {sweep_table.held_sentence(result.held)}."),
+        element("dl", element("dt", "CUDA"), element("dd", preformatted(code)), class_="code"),
     )
 
 

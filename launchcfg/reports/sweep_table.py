@@ -9,7 +9,7 @@ from typing import Any
 from launchcfg.model.integers import format_extents
 from launchcfg.model.launch import Launch
 from launchcfg.model.printable import printable
-from launchcfg.reports.launch_code import launch_code
+from launchcfg.reports.launch_code import held_code, launch_code
 from launchcfg.reports.phrases import device_title, kernel_resources, kernel_title
 from launchcfg.reports.sweep_gains import roofline_answer
 from launchcfg.reports.terminal import (
@@ -22,7 +22,7 @@ from launchcfg.reports.terminal import (
     printable_lines,
     table,
 )
-from launchcfg.sweeps.result import Result, Roofline, Trial
+from launchcfg.sweeps.result import RESIDENT_BLOCKS, Result, Roofline, Trial
 from launchcfg.worker.messages import Copies
 
 _MOST_NAMED_LAUNCHES = 8
@@ -58,6 +58,8 @@ def sweep_text(result: Result) -> str:
     parts.append(labelled(verdict_entries(result)))
     if code := launch_code(result):
         parts.append(f"To launch it:\n{textwrap.indent([*code.values()][-1], '  ')}")
+    if held := held_code(result):
+        parts.append(f"To launch it held:\n{textwrap.indent(held, '  ')}")
     return "\n\n".join(filter(None, parts))
 
 
@@ -251,6 +253,8 @@ def verdict_entries(result: Result) -> Iterator[tuple[str, str]]:
         yield "best", f"{trial_phrase(result, best)}: {duration(best.median_us)}"
         if result.ties:
             yield "ties", size_list(result, result.ties) + _why_kept(result, best)
+        if result.held is not None:
+            yield "held", held_sentence(result.held)
         if result.baseline is not None:
             yield "baseline", _against(result, result.baseline, best)
         yield "suggested", _against(result, result.suggested_trial, best)
@@ -265,6 +269,12 @@ def verdict_entries(result: Result) -> Iterator[tuple[str, str]]:
         yield "method", method_sentence(result)
     for warning in warnings:
         yield "warning", warning
+
+
+def held_sentence(held: Trial) -> str:
+    resident = f"only {held.parameters.get(RESIDENT_BLOCKS)} on an SM at a time"
+    gain = f"{held.speedup or 0:.2f} times as fast as the best"
+    return f"{launch_phrase(held.launch)}, {resident}: {duration(held.median_us or 0)}, {gain}"
 
 
 def _why_kept(result: Result, best: Trial) -> str:

@@ -100,6 +100,9 @@ class CudaSession(Session):
         if kernel.cluster and math.prod(kernel.cluster) > _PORTABLE_CLUSTER_BLOCKS:
             allowed = self._attribute("NON_PORTABLE_CLUSTER_SIZE_ALLOWED")
             checked(self._cuda.cuFuncSetAttribute(function, allowed, 1))
+        if kernel.carveout_percent is not None:
+            carveout = self._attribute("PREFERRED_SHARED_MEMORY_CARVEOUT")
+            checked(self._cuda.cuFuncSetAttribute(function, carveout, kernel.carveout_percent))
         if kernel.cluster and kernel.grid_counts_clusters:
             self._clusters[int(function)] = kernel.cluster
         return function

@@ -13,6 +13,10 @@ from launchcfg.worker.messages import Copies, Status
 Basis = Literal["expected", "function", "baseline", "majority"]
 Stop = Literal["confident", "budget", "rounds", "interrupted"]
 
+# What a `held` trial has among its parameters.
+RESIDENT_BLOCKS = "resident_blocks"
+CARVEOUT = "carveout_percent"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
@@ -119,6 +123,8 @@ class Result:
     suggested: Trial
     baseline: Trial | None = None
     """The block that the user has now."""
+    held: Trial | None = None
+    """Faster than `best`, over which its speedup is, but with fewer blocks held on each unit."""
     classic: Trial | None
     """The vendor's rule. It is one of `trials` too, unless the options rule its size out."""
     trials: tuple[Trial, ...]

@@ -12,6 +12,7 @@ from launchcfg.store.results import remember
 from launchcfg.sweeps.configurations import Configuration, candidates_for
 from launchcfg.sweeps.counters import with_counters
 from launchcfg.sweeps.doubts import doubts_about, measured_nothing, why_no_winner
+from launchcfg.sweeps.holding import held_trial
 from launchcfg.sweeps.measurement import Measurements, Progress, measure
 from launchcfg.sweeps.parameter_search import ParameterSearch
 from launchcfg.sweeps.parameters import REGISTER_CAP, Tuning
@@ -59,6 +60,14 @@ def run_sweep(request: Request, worker: Worker, progress: Progress) -> Result:
     result = dataclasses.replace(result, warnings=tuple(notes))
     if request.counters:
         result = with_counters(result, found, worker, progress)
+    try:
+        if result.stopped != "interrupted":
+            held = held_trial(
+                worker, found, plan.traits, prepared.arguments, prepared.method, progress
+            )
+            result = dataclasses.replace(result, held=held)
+    except KeyboardInterrupt:
+        result = dataclasses.replace(result, stopped="interrupted")
     result = with_roofline(result, request.moved_bytes, request.flops, worker, builds.kernels_in)
     is_usual = not (guessed or request.cold or result.stopped == "interrupted")
     if (is_usual and not doubts) if request.remember is None else request.remember:

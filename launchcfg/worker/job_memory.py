@@ -132,7 +132,8 @@ class JobMemory:
         return self._functions[key]
 
     def _code_key(self, kernel: Kernel) -> object:
-        return self._handle or (kernel.image and kernel.image.digest, kernel.name)
+        digest = kernel.image and kernel.image.digest
+        return self._handle or (digest, kernel.name, kernel.carveout_percent)
 
     def _buffers_of(self, spec: LaunchSpec) -> Buffers:
         return {

@@ -1,7 +1,8 @@
 // A libcuda.so.1 for cuda-python to load where there is no GPU. Memory is the host's, launches of
 // `vcopy` and of the session's own kernels are carried out here, and the clock is scripted: a
 // block of 192 threads takes 2 us, any other 3 us, and each graph launch 5 us more. The first
-// launch after a fill of twice the cache takes 10 us more.
+// launch after a fill of twice the cache takes 10 us more. Once a carve-out of 3% has been set,
+// a block of 256 threads whose shared memory lets two of them fit in 8 KiB takes 1 us.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -13,13 +14,13 @@ enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, NOT_FOUND = 500, ILLEGAL_ADDRES
 enum { DEVICE_UNAVAILABLE = 46 };
 enum { IDLE = 1, HOLD, FINGERPRINT, DIRTY_SHARED, VCOPY };
 
-typedef struct { intptr_t function; unsigned blocks, threads; void *in, *out; int n; } Node;
+typedef struct { intptr_t function; unsigned blocks, threads; void *in, *out; int n, is_held; } Node;
 typedef struct { int count; Node nodes[256]; } Graph;
 
 static double now_us;
 static Graph *capture;
 static void *context;
-static int fault, is_cold;
+static int fault, is_cold, carveout;
 
 int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *found)
 {
@@ -89,10 +90,15 @@ int cuModuleGetFunction(intptr_t *function, void *module, const char *name)
     return NOT_FOUND;
 }
 int cuFuncGetAttribute(int *value, int attribute, void *function) { *value = 49152; return 0; }
+int cuFuncSetAttribute(void *function, int attribute, int value)
+{
+    if (attribute == 9) carveout = value;
+    return 0;
+}
 
 static void execute(Node node)
 {
-    now_us += node.function == IDLE ? 1 : node.threads == 192 ? 2 : 3;
+    now_us += node.function == IDLE || node.is_held ? 1 : node.threads == 192 ? 2 : 3;
     if (node.function != VCOPY) return;
     now_us += 10 * is_cold, is_cold = 0;
     if (node.threads == 640) fault = ILLEGAL_ADDRESS;
@@ -105,6 +111,7 @@ int cuLaunchKernel(intptr_t function, unsigned blocks, unsigned by, unsigned bz,
 {
     Node node = {function, blocks, threads};
     if (function == VCOPY) {
+        node.is_held = carveout == 3 && threads == 256 && 8192 / (shared + 1024) == 2;
         if (threads == 992) return INVALID_VALUE;
         node.in = *arguments[0], node.out = *arguments[1], node.n = *(int *)arguments[2];
     } else if (function == FINGERPRINT) {

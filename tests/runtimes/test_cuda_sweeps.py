@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from launchcfg import Sweep
 from tests.support.oracles import ROOT, need_module, need_program
 
 VCOPY = ROOT / "examples" / "vcopy.cubin"
@@ -154,3 +155,25 @@ def test_template_arguments_macros_and_register_caps_are_tuned_with_the_block(py
     assert all("no threes" in each["reason"] for each in found["trials"] if each["reason"])
     assert found["kernel"]["shared_bytes"] == 4 * 128 * found["best_parameters"]["TILE"]
     assert list(Path(os.environ["LAUNCHCFG_CACHE_DIR"]).glob("builds-1/*"))
+
+
+@pytest.mark.parametrize(("element", "is_held"), [("i * 64 + j", True), ("j * n + i", False)])
+def test_only_a_kernel_that_walks_rows_is_tried_with_fewer_blocks_held(
+    python, tmp_path, element, is_held
+):
+    source, saved = tmp_path / "k.cu", tmp_path / "result.json"
+    source.write_text(f"""
+        extern "C" __global__ void vcopy(const float* in, float* out, int n) {{
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            for (int j = 0; i < n && j < n % 64; j++) out[i] += in[{element}];
+        }}
+    """)
+    words = ["-n", "5000", "-t", "64,192,256", "-o", saved]
+    text = python("-m", "launchcfg", "sweep", source, *words).decode()
+    found = Sweep.load(saved)
+    assert (found.best, found.best.shared_bytes) == ((192, 27), 0)
+    assert (found.held is not None, "Carveout, 3);\n  vcopy<<<" in text) == (is_held, is_held)
+    if is_held:
+        assert (found.held.launch, found.held.launch.shared_bytes) == ((256, 20), 3072)
+        assert found.held.speedup == pytest.approx(2, rel=1e-2)
+        assert "(n + 255) / 256, 256, 3072>>>" in text
