@@ -44,10 +44,6 @@ class ArrayStore:
         array = host_array(value)
         return None if array is None else self._stored(array, by_content)
 
-    def overlapping(self, arrays: Sequence[Any]) -> dict[int, list[Any]]:
-        """For each array, by `id`: those that must share its allocation, itself among them."""
-        return {id(array): group for group in _groups(arrays) for array in group}
-
     def place(self, group: Sequence[Any], *, by_content: bool) -> dict[int, PlacedArray]:
         """Give arrays that overlap, or a lone one, an allocation. They come by rising address."""
         ranges = [each for each in map(memory_range, group) if each is not None]
@@ -139,7 +135,14 @@ def _check_plain(array: NDArray[Any]) -> None:
         raise InputError(f"an array of {array.dtype} cannot go to a device")
 
 
-def _groups(arrays: Sequence[Any]) -> Iterator[list[Any]]:
+def is_aligned(group: Sequence[Any], alignment_bytes: int) -> bool:
+    """Whether arrays that overlap all start a multiple of so many bytes apart."""
+    starts = [place.start for place in map(memory_range, group) if place]
+    return not any((start - starts[0]) % alignment_bytes for start in starts)
+
+
+def overlapping(arrays: Sequence[Any]) -> Iterator[list[Any]]:
+    """The arrays in groups that must share an allocation, each by rising address."""
     ranged = [(memory_range(array), array) for array in {id(a): a for a in arrays}.values()]
     yield from ([array] for place, array in ranged if place is None)
     group: list[Any] = []

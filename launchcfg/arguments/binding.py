@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from launchcfg.arguments.array_store import ArrayStore, PlacedArray
+from launchcfg.arguments.array_store import ArrayStore, PlacedArray, is_aligned, overlapping
 from launchcfg.arguments.framework_parameters import without_constants
 from launchcfg.arguments.launch_arguments import Argument, BoundArguments
-from launchcfg.arguments.packing import Packer, arrays_in
+from launchcfg.arguments.packing import OPENCL_ALIGNMENT_BYTES, Packer, arrays_in
 from launchcfg.arguments.parameter_types import ParameterType
 from launchcfg.arguments.symbols import bind_symbols
 from launchcfg.arguments.syntax import Variables
@@ -45,7 +45,15 @@ class Binder:
         values = given(launch) if callable(given) else given
         types, appended = self._types_for(values, kernel.signature)
         symbols = (self._symbols or {}).values()
-        groups = self._store.overlapping([*arrays_in(values), *arrays_in(symbols)])
+        groups: dict[int, list[Any]] = {}
+        separated = []
+        for group in overlapping([*arrays_in(values), *arrays_in(symbols)]):
+            # Separate copies serve just as well, as long as the kernel only reads them.
+            is_apart = launch.device.runtime == "opencl" and not is_aligned(
+                group, OPENCL_ALIGNMENT_BYTES
+            )
+            separated += group if is_apart else []
+            groups |= {id(array): [array] if is_apart else group for array in group}
 
         def place(array: Any) -> PlacedArray:
             if id(array) not in self._placed:
@@ -71,7 +79,11 @@ class Binder:
             parameters += packer.parameter(value, _UNKNOWN, position)[0]
         unset = () if self._symbols is None else bind_symbols(kernel, self._symbols, packer)
         arguments = packer.arguments(parameters)
-        return BoundArguments(arguments, tuple(texts), tuple(shown), packer.names, unset)
+        copies = [
+            self._placed[id(each)].allocation for each in separated if id(each) in self._placed
+        ]
+        apart = tuple(name for name, each in arguments.allocations.items() if each in copies)
+        return BoundArguments(arguments, tuple(texts), tuple(shown), packer.names, unset, apart)
 
     def _types_for(
         self, values: Any, signature: Signature | None

@@ -172,6 +172,11 @@ def _layout_of(value: Any) -> _Layout | None:
             return _from_dlpack(value)
         except (BufferError, TypeError):
             # DLPack has no structs, and cannot mark an array read-only in the form read here.
+            if _DLPACK_SPACES.get(int(value.__dlpack_device__()[0])) == _HOST:
+                array = np.from_dlpack(value)
+                return _Layout(
+                    _HOST, array.ctypes.data, array.dtype, array.shape, array.strides, array
+                )
             if not hasattr(value, "__cuda_array_interface__"):
                 raise InputError("the array cannot be exported through DLPack") from None
     return _from_interface(value.__cuda_array_interface__)

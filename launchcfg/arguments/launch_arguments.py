@@ -107,6 +107,8 @@ class BoundArguments:
     """From each name that the caller may use, such as `out`, to the one in `views`."""
     unset: tuple[str, ...] = ()
     """The variables that the kernel uses, and that nothing gave a value."""
+    separated: tuple[str, ...] = ()
+    """The allocations that overlap in the caller's memory, and cannot on this device."""
 
 
 def argument_name(position: int | str) -> str:

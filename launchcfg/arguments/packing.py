@@ -50,7 +50,7 @@ from launchcfg.model.kernel import Parameter
 from launchcfg.runtimes.protocol import SharedMemory
 
 # CL_DEVICE_MEM_BASE_ADDR_ALIGN is at least this, and a sub-buffer must start on it.
-_OPENCL_ALIGNMENT_BYTES = 128
+OPENCL_ALIGNMENT_BYTES = 128
 _MAX_STRUCT_DEPTH = 16
 _MEMBER = ParameterType(parameter=Parameter())
 
@@ -111,6 +111,9 @@ class Packer:
         if value is None and kind in ("buffer", None):
             return (bytes(POINTER_BYTES),), "null", None
         if members_of(value) is not None and kind in ("value", None):
+            if declared.element is not None:  # A vector, whose lanes have a type.
+                lanes = members_of(value) or {}
+                value = tuple(self._lane(each, declared.element) for each in lanes.values())
             struct, _, plain = self.struct(value, name, str(position))
             data = sized(struct.data, declared)
             packed = Struct(data, struct.pointers) if struct.pointers else data
@@ -157,6 +160,12 @@ class Packer:
         plain = tuple(shown.values()) if isinstance(value, tuple | list) else shown
         return Struct(data, tuple(pointers)), widest, plain
 
+    def _lane(self, given: Any, element: np.dtype[Any]) -> np.generic:
+        value, _ = self.evaluated(given, 0)
+        data, _ = packed_value(value, ParameterType(parameter=Parameter(), element=element))
+        lane: np.generic = np.frombuffer(data, element)[0]
+        return lane
+
     def _member(self, given: Any, name: str, key: str, depth: int) -> tuple[Struct, int, Any]:
         value, comparison = self.evaluated(given, name)
         if isinstance(value, np.ndarray) and not value.ndim:
@@ -189,10 +198,10 @@ class Packer:
         view = self._view(value, declared, name)
         check_element(view.dtype, declared, "points to")
         pointer = _advanced(view, offset)
-        if self._is_opencl and pointer.offset_bytes % _OPENCL_ALIGNMENT_BYTES:
+        if self._is_opencl and pointer.offset_bytes % OPENCL_ALIGNMENT_BYTES:
             raise InputError(
                 f"it starts {pointer.offset_bytes} bytes into {pointer.allocation}, and OpenCL can "
-                f"pass only multiples of {_OPENCL_ALIGNMENT_BYTES}"
+                f"pass only multiples of {OPENCL_ALIGNMENT_BYTES}"
             )
         self.views[name] = dataclasses.replace(view, comparison=comparison)
         return pointer, view

@@ -69,8 +69,8 @@ def _contents(
     pointers: EmbeddedPointers = ()
     if isinstance(value, GeneratedArray):
         return value, pointers, comparison
-    if type(value) in (int, float) and not value:
-        return GeneratedArray(_BYTE, variable.size_bytes), pointers, "skip"
+    if type(value) in (int, float) and not value and variable.size_bytes not in (2, 4, 8):
+        return GeneratedArray(_BYTE, variable.size_bytes), pointers, comparison
     if members_of(value) is not None:
         struct, _, _ = packer.struct(value, variable_name(variable.name), key)
         value, pointers = np.frombuffer(struct.data, _BYTE), struct.pointers
@@ -79,7 +79,8 @@ def _contents(
     elif not (isinstance(value, ArrayFile) or is_array(value)):
         declared = ParameterType(parameter=Parameter(kind="value", size_bytes=variable.size_bytes))
         data, _ = packed_value(value, declared)
-        value = np.frombuffer(data, f"f{len(data)}" if isinstance(value, float) else _BYTE)
+        kind = {float: "f", int: "i"}.get(type(value))
+        value = np.frombuffer(data, f"{kind}{len(data)}" if kind else _BYTE)
     contents = packer.store.copy(value, by_content=True)
     assert contents is not None
     return contents, pointers, comparison

@@ -27,7 +27,7 @@ def restoring_for(
     """From experiments on one of the sound launches, where the device can afford them."""
     changed = frozenset().union(*(each.changed for each in launches.values()))
     is_short = min(each.first_us for each in launches.values()) < _PROBE_BELOW_US
-    if cold or worker.device.is_cpu or not (worker.is_isolated and is_short):
+    if cold or not changed or worker.device.is_cpu or not (worker.is_isolated and is_short):
         return Restoring(each_launch=changed)
 
     checked = launches[index]
@@ -37,13 +37,16 @@ def restoring_for(
         for name in sorted(checked.changed)[:_MOST_PROBED_BUFFERS]
         if name in floats or allocations[name].contents.size_bytes >= _LEAST_PROBED_INTEGER_BYTES
     ]
-    never: frozenset[str] = frozenset()
     # A kernel that faults on other contents surely reads them.
     with contextlib.suppress(TrialFailedError):
-        for name in probed:
-            never |= {name} if worker.call(only_overwrites, index, checked, name) else set()
+        never = frozenset(
+            name for name in probed if worker.call(only_overwrites, index, checked, name)
+        )
+        rest = changed - never
         # Floats are not indices, so a launch on used ones stays inside its buffers.
-        may_reuse = changed != never and changed - never <= floats
-        if may_reuse and worker.call(takes_as_long_on_its_output, index, checked):
-            return Restoring(each_batch=changed - never, never=never)
-    return Restoring(each_launch=changed - never, never=never)
+        if rest <= floats and worker.call(takes_as_long_on_its_output, index, checked, changed):
+            return Restoring(each_batch=rest, never=never)
+        # Equal results are not enough: a kernel may skip what is already there.
+        if rest and never and worker.call(takes_as_long_on_its_output, index, checked, never):
+            return Restoring(each_launch=rest, never=never)
+    return Restoring(each_launch=changed)

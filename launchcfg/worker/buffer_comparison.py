@@ -1,6 +1,6 @@
 """Whether a buffer holds what it should, chunk by chunk, with a tolerance for floats."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,13 +50,16 @@ def difference(
     dtype: np.dtype[Any],
     reference: Reference,
     tolerance: float | None,
+    initial: Callable[[], NDArray[Any]],
 ) -> str | None:
-    """Describe the first difference, if there is one."""
+    """Describe the first difference, if there is one. `initial` gives the buffer as it began."""
     if isinstance(reference, Total):
         return _sum_difference(total_of(chunks), dtype, reference, tolerance)
     start = 0
     for actual, expected in zip(chunks, reference.chunks(), strict=True):
-        wrong = _wrong(actual, expected, tolerance)
+        wrong = differing_items(actual, expected)
+        if wrong.any():
+            wrong = _wrong(actual, expected, initial()[start : start + len(actual)], tolerance)
         if wrong.any():
             at = int(wrong.argmax())
             return f"element {start + at} is {actual[at]!s:.40}, not {expected[at]!s:.40}"
@@ -106,23 +109,30 @@ def _sum_difference(
         both_nan = actual != actual and expected != expected
         same = actual == expected or both_nan or abs(actual - expected) <= allowed < np.inf
     else:
-        # A device's partial sums wrap around at their own width.
-        same = (actual - expected).real % 2 ** (8 * dtype.itemsize) == 0
+        # A device's partial sums wrap around. Narrower ones would too often agree by chance.
+        same = (actual - expected).real % 2 ** (8 * max(dtype.itemsize, 4)) == 0
     return None if same else f"the sum is {actual:.10g}, not {expected:.10g}"
 
 
-def _wrong(actual: NDArray[Any], expected: NDArray[Any], tolerance: float | None) -> NDArray[Any]:
+def _wrong(
+    actual: NDArray[Any], expected: NDArray[Any], initial: NDArray[Any], tolerance: float | None
+) -> NDArray[Any]:
     """A flag for each element along the first axis."""
     if actual.dtype.names:
         # Field by field, since padding holds anything.
-        flags = [_wrong(actual[name], expected[name], tolerance) for name in actual.dtype.names]
+        flags = [
+            _wrong(actual[name], expected[name], initial[name], tolerance)
+            for name in actual.dtype.names
+        ]
         return np.asarray(np.logical_or.reduce(flags))
     dtype, actual, expected = actual.dtype, widened(actual), widened(expected)
     wrong = actual != expected
     if actual.dtype.kind in "fc" and wrong.any():
         with np.errstate(all="ignore"):
             # A result near zero carries the rounding of the typical values that cancelled in it.
-            sample = np.abs(expected[:: max(1, len(expected) // _SCALE_SAMPLES)])
+            # What the kernel leaves alone is no such value: it may be a huge sentinel.
+            written = expected[expected != widened(initial)]
+            sample = np.abs(written[:: max(1, len(written) // _SCALE_SAMPLES)])
             finite = sample[np.isfinite(sample)]
             typical = np.median(finite) if finite.size else 0
             allowed = _relative(dtype, tolerance) * np.maximum(np.abs(expected), typical)

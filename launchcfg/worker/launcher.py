@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Callable, Collection, Mapping
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from launchcfg.arguments.launch_arguments import View
-from launchcfg.arguments.values import FileArray, write_chunks
+from launchcfg.arguments.values import Contents, FileArray, write_chunks
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.kernel import Kernel
@@ -90,8 +93,9 @@ class Launcher:
         """How the last checked launch's results differ from the references, by the views' names."""
         for name, reference in references.items():
             view = self._views[name]
-            chunks = self._buffers[view.allocation].chunks(view)
-            if found := difference(chunks, view.dtype, reference, tolerance):
+            buffer = self._buffers[view.allocation]
+            initial = cache(partial(_initial_values, view, buffer.contents))
+            if found := difference(buffer.chunks(view), view.dtype, reference, tolerance, initial):
                 return f"in {name}, {found}"
         return None
 
@@ -139,3 +143,7 @@ class Launcher:
 
     def cache_bytes(self) -> int:
         return self.memory.cache.most_bytes
+
+
+def _initial_values(view: View, contents: Contents) -> NDArray[Any]:
+    return view.within(contents.array()).ravel("K")

@@ -56,8 +56,10 @@ def only_overwrites(launcher: Launcher, index: int, checked: CheckedLaunch, name
     return gives_the_same()
 
 
-def takes_as_long_on_its_output(launcher: Launcher, index: int, checked: CheckedLaunch) -> bool:
-    """Whether a batch of launches may each take the last one's output, as a program's would.
+def takes_as_long_on_its_output(
+    launcher: Launcher, index: int, checked: CheckedLaunch, reused: frozenset[str]
+) -> bool:
+    """Whether a batch of launches may each take what the last one left in the `reused` buffers.
 
     A sort or an iteration that converges would not: it is faster on what it has already done.
     """
@@ -84,8 +86,14 @@ def takes_as_long_on_its_output(launcher: Launcher, index: int, checked: Checked
         return timer.time(one, before)
 
     keep_state()
-    timer.time(session.prepare([launcher.memory.call(spec, {})] * batch_length(timer.time(one))))
+    single_us = timer.time(one)
+    if reused == checked.changed:
+        timer.time(session.prepare([launcher.memory.call(spec, {})] * batch_length(single_us)))
+    for name in checked.changed - reused:
+        buffers[name].arm()
     stays_inside = launcher.launch_armed(index).changed <= checked.changed
+    for name in checked.changed - reused:
+        buffers[name].arm()
     keep_state()
     pairs = [[time_from(state) for state in states] for _ in range(_TIMING_PAIRS)]
     for state in states:

@@ -60,6 +60,7 @@ class Pair(ctypes.Structure):
         (Pair(5, 0.5), {"size_bytes": 16}, struct.pack("id", 5, 0.5)),
         (np.array([(1, 2)], "i4,f4"), {"kind": "value"}, struct.pack("if", 1, 2)),
         (np.ones(3, "f4"), {"type_name": "float3"}, struct.pack("4f", 1, 1, 1, 0)),
+        ((1, 2.5, "n", 4), {"type_name": "float4"}, struct.pack("4f", 1, 2.5, 200, 4)),
         (None, BUFFER, bytes(8)),
         ("shared[4*threads]", {"kind": "shared"}, SharedMemory(64)),
     ],
@@ -93,6 +94,7 @@ def test_values_are_packed_as_c_would(bind, value, parameter, packed):
         ("&1", BUFFER, "not a buffer that comes before it"),
         ("{i32=1}", BUFFER, "takes a buffer, not a struct"),
         ("{f32[n]}", {}, "OpenCL cannot pass a buffer inside a struct"),
+        ("{i32=1,i32=2}", {"type_name": "float2"}, "takes f32, not i32"),
         ((1, 2.5), {}, "member 1: say how wide"),
         ("{" * 40 + "}" * 40, {}, "nested up to 16"),
         ("absent.npy", BUFFER, "cannot read absent.npy"),
@@ -196,6 +198,16 @@ def test_arrays_that_overlap_share_an_allocation_and_others_do_not(bind_all):
     assert arguments.allocations["argument 0"].contents.array().tobytes() == x[:40].tobytes()
     slice_ = arguments.allocations[apart.allocation]
     assert (slice_.before, slice_.after) == (x[:40].tobytes(), x[50:].tobytes())
+
+
+def test_a_read_only_array_comes_through_dlpack(bind):
+    x = np.arange(5.0)
+    x.flags.writeable = False
+
+    class Wrapper:
+        __dlpack__, __dlpack_device__ = x.__dlpack__, x.__dlpack_device__
+
+    assert np.array_equal(bind(Wrapper()).array(), x)
 
 
 def test_raw_files_take_the_stated_type_or_their_parameters(bind, tmp_path):

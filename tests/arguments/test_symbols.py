@@ -63,6 +63,12 @@ def test_contents_may_be_arrays_numbers_text_or_structs_with_buffers(tmp_path):
     assert table.pointers == ((0, Pointer("variable table.0")),)
 
 
+def test_a_variable_that_is_given_a_zero_is_compared_as_that_number(tmp_path):
+    views = bound("plain", {"visits": 0, "radius": 0.0, "heights": 0}, tmp_path).arguments.views
+    found = [(view.dtype.name, view.comparison) for view in [*views.values()][1:]]
+    assert found == [("int32", "values"), ("float32", "values"), ("uint8", "values")]
+
+
 @pytest.mark.parametrize(
     ("symbols", "message"),
     [

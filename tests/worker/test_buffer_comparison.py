@@ -32,7 +32,13 @@ NAN, INF = float("nan"), float("inf")
 )
 def test_values(tmp_path, dtype, actual, expected, wrong_at):
     reference = store_array(np.array(expected, dtype), str(tmp_path))
-    found = difference([np.array(actual, dtype)], np.dtype(dtype), reference, None)
+    found = difference(
+        [np.array(actual, dtype)],
+        np.dtype(dtype),
+        reference,
+        None,
+        lambda: np.zeros(len(actual), dtype),
+    )
     assert (found and int(found.split()[1])) == wrong_at
 
 
@@ -47,10 +53,20 @@ def test_values(tmp_path, dtype, actual, expected, wrong_at):
         ("f4", [INF], [1], False),
         (BF16, [1] * 1000, [250] * 4, True),
         (BF16, [1] * 900, [250] * 4, False),
-        ("u1", [200, 100], [44], True),
+        ("u4", [2**31, 2**31 + 44], [44], True),
+        ("u1", [1] * 256, [1] * 1024, False),
         ("i4", [5, 1], [5], False),
     ],
 )
 def test_sums(dtype, actual, expected, same):
     reference = total_of([np.array(expected, dtype)])
-    assert (difference([np.array(actual, dtype)], np.dtype(dtype), reference, None) is None) == same
+    assert (
+        difference([np.array(actual, dtype)], np.dtype(dtype), reference, None, None) is None
+    ) == same
+
+
+def test_what_the_kernel_leaves_alone_does_not_widen_the_tolerance(tmp_path):
+    initial = np.full(64, 1e30, "f4")
+    expected, actual = (np.r_[np.float32(first), initial[1:]] for first in (4, 1))
+    reference = store_array(expected, str(tmp_path))
+    assert difference([actual], actual.dtype, reference, None, lambda: initial)
