@@ -9,7 +9,7 @@ from launchcfg.frameworks.origin import Adapted, Origin
 from launchcfg.frameworks.protocol import class_names, not_ready
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError
-from launchcfg.runtimes.opencl import device_of
+from launchcfg.runtimes.opencl_devices import device_of
 from launchcfg.runtimes.opencl_programs import kernel_of
 
 

@@ -27,9 +27,9 @@ def build_kernels(
     compile: Callable[[Source, Device], Compiled] = compile_with_notes,
 ) -> list[Kernel]:
     if _driver_builds(source, device):
-        from launchcfg.runtimes.attached import built_kernels
+        from launchcfg.runtimes import opencl_programs
 
-        return built_kernels(source, device)
+        return opencl_programs.build_kernels(source, device)
     compiled = compile(source, device)
     built = read_contents(compiled.binary).kernels
     if source.language == "ptx" and source.path:

@@ -5,10 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import cast
 
-from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, InputError
-from launchcfg.model.kernel import Kernel
 from launchcfg.runtimes.current import started_driver
 from launchcfg.runtimes.protocol import Runtime
 
@@ -65,10 +63,3 @@ def device_at(address: str, found: list[Device], missing: dict[str, str]) -> Dev
         raise DeviceUnavailableError(f"{wanted} is not available: {missing[name]}")
     others = ", ".join(f"{device.address} ({device.name})" for device in found)
     raise DeviceUnavailableError(f"there is no {wanted}; attached: {others}")
-
-
-def built_kernels(source: Source, device: Device) -> list[Kernel]:
-    """Have the driver of an `opencl:N` device build OpenCL C or SPIR-V, and list the kernels."""
-    from launchcfg.runtimes.opencl_programs import build_kernels
-
-    return build_kernels(source, device)

@@ -16,7 +16,7 @@ from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, InputError
 from launchcfg.model.kernel import Kernel, Parameter
 from launchcfg.runtimes.attached import split_address
-from launchcfg.runtimes.opencl import binding, native_devices
+from launchcfg.runtimes.opencl_devices import binding, native_devices
 from launchcfg.runtimes.opencl_vendors import table_device
 from launchcfg.runtimes.protocol import DriverError
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from launchcfg.model.code import Image, Source
 from launchcfg.model.kernel import Kernel
-from launchcfg.runtimes.opencl import binding
+from launchcfg.runtimes.opencl_devices import binding
 from launchcfg.runtimes.opencl_programs import built_program
 from launchcfg.runtimes.opencl_vendors import cache_bounds
 from launchcfg.runtimes.protocol import (

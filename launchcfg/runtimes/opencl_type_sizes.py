@@ -10,7 +10,7 @@ from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel, Parameter
-from launchcfg.runtimes.attached import built_kernels
+from launchcfg.runtimes.opencl_programs import build_kernels
 
 _BUILT_IN = re.compile(r"(u|unsigned )?(char|short|int|long|half|float|double)\d*")
 
@@ -31,7 +31,7 @@ def with_value_sizes(kernels: list[Kernel], source: Source, device: Device) -> l
     probes = {f"launchcfg_size_{number}": name for number, name in enumerate(types)}
     text = "".join(_PROBE.format(name, probe) for probe, name in probes.items())
     try:
-        built = built_kernels(
+        built = build_kernels(
             dataclasses.replace(source, content=source.content + text.encode()), device
         )
     except InputError:

@@ -13,8 +13,7 @@ from launchcfg.arguments.values import Contents, FileArray, write_chunks
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.kernel import Kernel
-from launchcfg.runtimes.attached import built_kernels, runtime_named, split_address
-from launchcfg.runtimes.opencl_type_sizes import with_value_sizes
+from launchcfg.runtimes.attached import runtime_named, split_address
 from launchcfg.runtimes.protocol import SharedMemory
 from launchcfg.worker.batch_timer import BatchTimer
 from launchcfg.worker.buffer_comparison import (
@@ -46,7 +45,11 @@ class Launcher:
         self._views: Mapping[str, View] = {}
 
     def build(self, source: Source) -> list[Kernel]:
-        return with_value_sizes(built_kernels(source, self._device), source, self._device)
+        """With an OpenCL driver."""
+        from launchcfg.runtimes.opencl_programs import build_kernels
+        from launchcfg.runtimes.opencl_type_sizes import with_value_sizes
+
+        return with_value_sizes(build_kernels(source, self._device), source, self._device)
 
     def assign(self, job: Job) -> None:
         """Make room for a job, in place of the last one, and load its first kernel."""

@@ -51,7 +51,7 @@ def test_the_driver_agrees_with_the_tables_and_the_reader(gpu, machine):
     import ctypes
     import pyopencl as cl
     from launchcfg import get_device, kernels
-    from launchcfg.runtimes.opencl import native_devices
+    from launchcfg.runtimes.opencl_devices import native_devices
 
     def scratch_per_wave(loaded):
         size = ctypes.c_uint64()
@@ -137,10 +137,10 @@ def test_a_gpu_that_the_tables_lack_takes_what_its_driver_built(gpu, machine):
     script = """
     import pyopencl as cl
     from launchcfg import suggest
-    from launchcfg.runtimes import opencl, opencl_vendors
+    from launchcfg.runtimes import opencl_devices, opencl_vendors
 
     opencl_vendors._intel_target = lambda native: None
-    context = cl.Context(opencl.native_devices()[:1])
+    context = cl.Context(opencl_devices.native_devices()[:1])
     own = cl.Program(context, open(sys.argv[1]).read()).build().vcopy
     launches = suggest(sys.argv[1], 4096, device="opencl:0"), suggest(own, 4096)
     answer = [[each.device.target, each.global_size] for each in launches]
@@ -158,7 +158,7 @@ def test_the_member_that_is_picked_from_an_archive_is_the_one_that_the_driver_ta
     script = """
     import pyopencl as cl
     from launchcfg import kernels, load
-    from launchcfg.runtimes.opencl import native_devices
+    from launchcfg.runtimes.opencl_devices import native_devices
 
     def is_taken(kernel):
         native = native_devices()[0]
