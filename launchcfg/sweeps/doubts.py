@@ -25,8 +25,23 @@ def doubts_about(found: Measurements, guessed_counts: Sequence[str]) -> Iterator
             f"{name} has no expected values, and its results DIFFER between sizes: give it some, "
             "or have it skipped"
         )
-    if has_winner and not changed_a_buffer(found):
+    if has_winner and not found.changed:
         yield "the kernel changed no buffer, so it may have skipped its work"
+    elif has_winner and not found.compared and found.basis != "function":
+        yield (
+            "nothing that the kernel changed was compared, so a size that drops work would win: "
+            "compare one buffer at least, or give a check function"
+        )
+    if has_winner and found.baseline_failed:
+        yield (
+            f"the baseline fails ({found.failures[0].status}), so the arguments or the check may "
+            "be wrong, and no gain over it is given"
+        )
+    for name in found.changed.intersection(found.bindings[0].separated):
+        yield (
+            f"{name} overlaps another argument at an offset that OpenCL cannot pass, so each got "
+            "a copy of its own, and the kernel's writes to it were not seen through the other"
+        )
     for name in found.not_finite:
         yield (
             f"the results in {name} are not finite, so the check proves nothing: a size that "
@@ -55,14 +70,6 @@ def doubts_about(found: Measurements, guessed_counts: Sequence[str]) -> Iterator
         samples = max(map(len, found.samples.values()), default=0)
         single = ", and each time is that of a single first launch" if samples == 1 else ""
         yield f"interrupted: these are the trials so far{single}"
-
-
-def changed_a_buffer(found: Measurements) -> bool:
-    """A variable that nobody named is not compared, so a change to it shows nothing."""
-    bound = found.bindings[0]
-    views = bound.arguments.views
-    named = {views[name].allocation for name in bound.names.values() if name in views}
-    return bool(found.changed & (named if bound.names else found.changed))
 
 
 def measured_nothing(found: Measurements, *, guessed: bool) -> bool:

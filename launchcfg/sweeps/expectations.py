@@ -86,7 +86,10 @@ class Expectations:
             path = os.fspath(wanted)
             wanted = ArrayFile(path, None if path.lower().endswith(".npy") else view.dtype)
         elif isinstance(wanted, int | float | complex | list | np.generic):
-            wanted = np.atleast_1d(wanted)
+            try:
+                wanted = np.atleast_1d(wanted)
+            except ValueError:
+                raise InputError("its rows are not all of one length") from None
         expected = ArrayStore(self._folder).copy(wanted)
         if expected is None:
             raise InputError(f"give an array, 'sum', 'skip' or ('sum', value), not {wanted!r:.60}")

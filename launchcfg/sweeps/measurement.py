@@ -69,6 +69,9 @@ class Measurements:
     basis: Basis
     changed: frozenset[str]
     """The allocations that any sound launch changed."""
+    compared: tuple[str, ...]
+    """The buffers in those that were not skipped."""
+    baseline_failed: bool
     restoring: Restoring
     unchecked: tuple[str, ...]
     """The buffers that no expected values cover, and whose results depend on the launch."""
@@ -300,6 +303,8 @@ class Measurer:
             winners=() if winner is None else (winner, *ties),
             basis=self._checker.basis,
             changed=frozenset().union(*(each.changed for each in sound)),
+            compared=tuple(self._checker.compared(sound)),
+            baseline_failed=self._method.first_is_baseline and 0 in self._failures,
             restoring=self._restoring,
             unchecked=tuple(self._checker.unchecked(sound)),
             not_finite=tuple(self._not_finite),

@@ -35,6 +35,9 @@ class OutputChecker:
         self._expected = expectations
         self._tolerance = tolerance
         self._differences: dict[Hashable, str | None] = {}
+        self._first_sums: dict[str, Reference] = {}
+        self._differing_sums: set[str] = set()
+        """Of the buffers that no expected values cover."""
         self._baseline: tuple[CheckedLaunch, dict[str, Reference]] | None = None
 
     @property
@@ -84,12 +87,16 @@ class OutputChecker:
 
     def unchecked(self, launches: Sequence[CheckedLaunch]) -> list[str]:
         """The buffers that no expected values cover, and whose results depend on the launch."""
+
+        def varies(name: str) -> bool:
+            if self._expected.comparisons[name] == "sum":
+                return name in self._differing_sums
+            return len({each.fingerprints.get(self._allocation(name)) for each in launches}) > 1
+
         return [
             name
             for name in (self.compared(launches) if self.basis == "expected" else ())
-            if name not in self._expected.references
-            and self._expected.comparisons[name] == "values"
-            and len({each.fingerprints.get(self._allocation(name)) for each in launches}) > 1
+            if name not in self._expected.references and varies(name)
         ]
 
     def not_finite(self, checked: CheckedLaunch) -> list[str]:
@@ -100,8 +107,7 @@ class OutputChecker:
                 return cmath.isfinite(self._worker.call(Launcher.total, name).value)
             return self._worker.call(Launcher.wrote_finite_values, name)
 
-        compared = [] if self.basis == "function" else self.compared([checked])
-        return [name for name in compared if not is_finite(name)]
+        return [name for name in self.compared([checked]) if not is_finite(name)]
 
     def outside_majority(self, launches: Mapping[int, CheckedLaunch]) -> dict[int, str]:
         """How each launch that is not with the majority differs. With no majority, all do.
@@ -140,13 +146,27 @@ class OutputChecker:
         if self._expected.function is not None:
             return _difference_by(self._expected.function, self._values(index, checked))
         if self._baseline is None:
-            return self._worker.call(Launcher.compare, self._expected.references, self._tolerance)
+            wrong = self._worker.call(Launcher.compare, self._expected.references, self._tolerance)
+            if wrong is None:
+                self._note_uncovered_sums()
+            return wrong
         baseline, references = self._baseline
         if len(self.identical({0: baseline, 1: checked})) == 1:
             return None
         if others := [name for name in self.compared([checked]) if name not in references]:
             return f"it changed {others[0]}, which the baseline leaves alone"
         return self._worker.call(Launcher.compare, references, self._tolerance)
+
+    def _note_uncovered_sums(self) -> None:
+        for name, comparison in self._expected.comparisons.items():
+            if comparison != "sum" or name in self._expected.references:
+                continue
+            if name not in self._first_sums:
+                self._first_sums |= self._results([name])
+            elif self._worker.call(
+                Launcher.compare, {name: self._first_sums[name]}, self._tolerance
+            ):
+                self._differing_sums.add(name)
 
     def _results(self, names: Sequence[str]) -> dict[str, Reference]:
         """Those of the launch that has just been checked."""

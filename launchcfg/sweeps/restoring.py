@@ -47,6 +47,6 @@ def restoring_for(
         if rest <= floats and worker.call(takes_as_long_on_its_output, index, checked, changed):
             return Restoring(each_batch=rest, never=never)
         # Equal results are not enough: a kernel may skip what is already there.
-        if rest and never and worker.call(takes_as_long_on_its_output, index, checked, never):
+        if all((rest, never)) and worker.call(takes_as_long_on_its_output, index, checked, never):
             return Restoring(each_launch=rest, never=never)
     return Restoring(each_launch=changed)

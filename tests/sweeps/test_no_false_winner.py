@@ -21,6 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::launchcfg.LaunchcfgWarning")
 HERE = Path(__file__).parent
 N = 1024
 X = np.random.default_rng(0).random(N, dtype=np.float32) + 1
+LONGER = np.r_[X, X[:1]]
 COPY = [X, np.zeros_like(X), N]
 
 
@@ -49,6 +50,44 @@ def test_a_result_is_stored_exactly_if_there_is_no_doubt(cpu, body, warning):
     found = sweep(kernel(body), N, args=COPY, device=cpu, threads=[8, 64], budget=0)
     assert [warning in each for each in found.warnings] == ([True] if warning else [])
     assert len(stored()) == (warning is None)
+
+
+PARTIAL_SUMS = kernel(
+    "out[i] = in[i]; if (!get_local_id(0)) sums[get_group_id(0)] = min(size, 64);",
+    "global const float* in, global float* out, global float* sums",
+)
+NANS = kernel("out[i] = NAN;")
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "warning"),
+    [
+        (
+            PARTIAL_SUMS,
+            {"args": [X, "f32[n]", "f32[blocks]"], "check": {1: X}},
+            "2 has no expected",
+        ),
+        (kernel("out[i] = size;"), {"check": {1: "skip"}}, "nothing that the kernel changed was"),
+        (NANS, {"check": lambda x, out, n: np.testing.assert_allclose(out, x * np.nan)}, "finite"),
+        (kernel("out[i] = 1; if (size == 2) out[n] = 1;"), {"baseline": 2}, "the baseline fails"),
+        (
+            kernel("out[i] = in[i] + 1;"),
+            {"args": [LONGER[1:], LONGER[:-1], N]},
+            "1 overlaps another",
+        ),
+    ],
+)
+def test_a_check_that_covers_too_little_is_a_doubt(cpu, source, options, warning):
+    found = sweep(source, N, device=cpu, threads=[64, 256], budget=0, **{"args": COPY} | options)
+    assert warning in found.warnings[0]
+    assert stored() == []
+
+
+def test_inputs_may_overlap_at_any_offset(cpu):
+    source = kernel("d[i] = b[i] - a[i];", "global float* a, global float* b, global float* d")
+    options = {"args": [LONGER[:-1], LONGER[1:], "f32[n]"], "check": {"d": np.diff(LONGER)}}
+    found = sweep(source, N, device=cpu, threads=64, budget=0, **options)
+    assert (statuses(found), found.warnings) == ({64: "ok"}, ())
 
 
 def test_two_sizes_that_disagree_give_no_winner_unless_one_is_the_baseline(cpu, tmp_path):

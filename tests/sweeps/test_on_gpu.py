@@ -232,6 +232,11 @@ def test_a_kernel_that_is_faster_on_its_own_output_is_timed_on_fresh_input():
     assert fresh.trials[0].median_us > 5 * settled.trials[0].median_us
 
 
+def test_an_output_that_spares_the_kernel_its_work_is_restored():
+    found = sweep(load(TROUBLES, "memoised"), N, args=["f32[n]=1", "f32[n]", N], threads=256)
+    assert found._result.restored == (1,)
+
+
 def test_bf16_tensors_are_compared_as_numbers():
     torch = need_module("torch")
     x = torch.rand(300, 1000, device="cuda").bfloat16()

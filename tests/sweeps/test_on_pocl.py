@@ -102,7 +102,11 @@ def test_a_clamp_past_the_end_and_an_unchecked_buffer_are_noticed(cpu):
 
 @pytest.mark.parametrize(
     ("check", "message"),
-    [(lambda *_: (False, "why"), "True, False or None"), ([[0.5]], "do not fit in int32")],
+    [
+        (lambda *_: (False, "why"), "True, False or None"),
+        ([[0.5]], "do not fit in int32"),
+        ([[[1], [1, 2]]], "one length"),
+    ],
 )
 def test_a_check_that_could_only_pass_is_refused(cpu, check, message):
     with pytest.raises(InputError, match=message):

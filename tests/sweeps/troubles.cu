@@ -97,6 +97,18 @@ extern "C" __global__ void converge(float* x, int n)
     x[i] = value;
 }
 
+// It gives the same whatever the output held, and is fast once that holds the answer.
+extern "C" __global__ void memoised(const float* in, float* out, int n)
+{
+    int i = INDEX;
+    if (i >= n || out[i] == 2.0f)
+        return;
+    float value = in[i];
+    while (value > 0.001f)
+        value *= 0.99f;
+    out[i] = 2.0f + (value > 1.0f);
+}
+
 #if __CUDA_ARCH__ >= 900
 extern "C" __global__ void __cluster_dims__(4, 1, 1) clustered(const float* in, float* out, int n)
 {
