@@ -49,10 +49,6 @@ _PLACING_ATTEMPTS = 3
 class _NoVerdictError(LaunchcfgError):
     """The program's own size cannot serve as the reference."""
 
-    def __init__(self, reason: str, *, may_need_addresses: bool = False) -> None:
-        super().__init__(reason)
-        self.may_need_addresses = may_need_addresses
-
 
 class _Checked(NamedTuple):
     """A job in which the program's own size, at index 0, has passed its check."""
@@ -79,7 +75,6 @@ class Replay:
         self._sources = [SnapshotArguments(each, folder, types) for each in recording.snapshots]
         constraints = constraints_for(kernel, recording.code, folder)
         self._candidates = Candidates(kernel, constraints, worker.device, self._own)
-        self._in_place = False
         self._crashes = 0
         self._rejections: dict[Geometry, str] = {}
 
@@ -106,16 +101,6 @@ class Replay:
         source = self._sources[0]
         if len(source.regions) > _MOST_REGIONS:
             raise _NoVerdictError(f"it reaches more than {_MOST_REGIONS} allocations")
-        # Pointers in memory hold only at the program's addresses, and only CUDA hands those out.
-        may_place = self._launch.runtime == "cuda"
-        self._in_place = may_place and any(each.holds_pointers for each in source.regions.values())
-        try:
-            return self._own_size(source, {})
-        except _NoVerdictError as error:
-            if self._in_place or not (may_place and error.may_need_addresses):
-                raise
-        # A parameter may point outside its array, as for indices that begin at 1.
-        self._in_place = True
         return self._own_size(source, {})
 
     def _own_size(self, source: SnapshotArguments, replaced: Mapping[str, FileArray]) -> _Checked:
@@ -141,14 +126,15 @@ class Replay:
             if failure.status != "differs":
                 break
         raise _NoVerdictError(
-            f"a replay at its own size does not give the program's output ({failure.reason})",
-            may_need_addresses=failure.status == "crashed",
+            f"a replay at its own size does not give the program's output ({failure.reason})"
         )
 
     def _job(
         self, source: SnapshotArguments, replaced: Mapping[str, FileArray], method: Method
     ) -> Measurer:
-        bound = source.bound(in_place=self._in_place, replaced=replaced)
+        # Only CUDA hands out chosen addresses. Elsewhere such a replay fails, and says so.
+        in_place = source.needs_its_addresses and self._launch.runtime == "cuda"
+        bound = source.bound(in_place=in_place, replaced=replaced)
         for _ in range(_PLACING_ATTEMPTS):
             measurer = Measurer(self._worker, lambda _: bound, method, lambda *_: None)
             try:

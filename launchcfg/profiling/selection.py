@@ -2,7 +2,6 @@
 
 import bisect
 import itertools
-from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 
 from launchcfg.binaries.name_patterns import NamePatterns
@@ -13,12 +12,12 @@ from launchcfg.profiling.candidates import Candidates
 from launchcfg.profiling.geometry import LaunchKind, times
 from launchcfg.profiling.trace import Site
 
-MAX_REPLAYED = 24
+_MOST_REPLAYED = 64
 
-# Of the time of the kernels that may be tried: a kernel needs the first, and one of its sizes the
-# second. A library's time is left out, so that the user's own kernels are tried even beside it.
-_LEAST_KERNEL_SHARE = 0.01
-_LEAST_LAUNCH_SHARE = 0.002
+# Of the time of the kernels that may be tried. A library's time is left out, so that the user's own
+# kernels are tried even beside it. Once enough is covered, a further launch needs this share itself.
+_ENOUGH_SHARE = 0.9
+_LEAST_SHARE = 0.01
 
 _KINDS = {
     LaunchKind.COOPERATIVE: "it is a cooperative launch, whose grid must stay resident",
@@ -36,21 +35,15 @@ def asked_for(symbols: Iterable[str], patterns: NamePatterns) -> tuple[set[str],
 def reasons_to_skip(sites: Sequence[Site], asked: Container[str] | None) -> list[str | None]:
     """One for each site, which come by falling time. `None` marks those to replay."""
     reasons = [_unwanted(site, asked) or _impossible(site, sites[0]) for site in sites]
-    by_kernel: Counter[str] = Counter()
-    for site, reason in zip(sites, reasons, strict=True):
-        by_kernel[site.key.symbol] += 0 if reason else site.total_ns
-    total_ns, chosen = by_kernel.total(), 0
-    for at, site in enumerate(sites):
-        if reasons[at]:
-            continue
-        is_minor = (
-            by_kernel[site.key.symbol] < _LEAST_KERNEL_SHARE * total_ns
-            or site.total_ns < _LEAST_LAUNCH_SHARE * total_ns
-        )
-        if is_minor and asked is None:
+    eligible = [at for at, reason in enumerate(reasons) if reason is None]
+    total_ns, covered_ns = sum(sites[at].total_ns for at in eligible), 0
+    for rank, at in enumerate(eligible):
+        is_minor = sites[at].total_ns < _LEAST_SHARE * total_ns
+        if is_minor and covered_ns >= _ENOUGH_SHARE * total_ns and asked is None:
             reasons[at] = "it takes too little of the time to be worth a replay"
-        elif (chosen := chosen + 1) > MAX_REPLAYED:
-            reasons[at] = f"only the {MAX_REPLAYED} launches that take the most time are replayed"
+        elif rank >= _MOST_REPLAYED:
+            reasons[at] = f"only the {_MOST_REPLAYED} launches that take the most time are replayed"
+        covered_ns += sites[at].total_ns
     return reasons
 
 

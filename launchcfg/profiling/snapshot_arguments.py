@@ -47,6 +47,11 @@ class SnapshotArguments:
             for _, region, _ in self._pointers_in(argument):
                 pointing[region].append(position)
         self._names = _names(pointing)
+        self.needs_its_addresses = any(
+            region.holds_pointers or not (positions or region.variable)
+            for region, positions in pointing.items()
+        )
+        """If memory holds pointers, or a parameter points just before an array, it cannot move."""
         self.regions = {name: region for region, name in self._names.items()}
         if types is None or len(types) != len(snapshot.arguments):
             pointing, types = {region: [] for region in pointing}, ()

@@ -10,7 +10,7 @@ from tests.support.profiling import PROGRAMS, built, by_kernel, command, line_of
 
 pytestmark = pytest.mark.gpu
 
-ANY_SIZE = "in_a_struct", "in_a_table", "to_a_variable", "plane"
+ANY_SIZE = "in_a_struct", "in_a_table", "to_a_variable", "plane", "from_one"
 ONE_SIZE = "unchecked", "fixed_stride", "first_of_block"
 
 
@@ -39,7 +39,7 @@ def test_hidden_memory_is_replayed_and_no_trap_is_advised():
 def test_the_last_launch_is_in_the_trace_however_the_program_ends(ending, status):
     outcome = command("profile", "--json", "--trace-only", traps(), ending)
     assert outcome.status == status
-    assert sum(each["count"] for each in outcome.document["launches"]) == 8 * 10 + 3 + 1 + 1
+    assert sum(each["count"] for each in outcome.document["launches"]) == 9 * 10 + 3 + 1 + 1
 
 
 @pytest.mark.parametrize("framework", ["cupy", "numba", "torch"])

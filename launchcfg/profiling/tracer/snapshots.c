@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { CHUNK_BYTES = 1 << 22 };
+enum { CHUNK_BYTES = 1 << 22, LARGEST_ELEMENT_BYTES = 16 };
 
 typedef struct {
     uint64_t address, size;
@@ -103,17 +103,22 @@ static void reach(Allocation *it)
     add_region(start, end - start, NULL);
 }
 
-static bool follow_pointers(const void *bytes, size_t size)
+// `slack` is how far before an allocation a pointer may lie.
+static bool follow_pointers(const void *bytes, size_t size, uint64_t slack)
 {
     bool found = false;
     pthread_mutex_lock(&allocation_lock);
     for (size_t at = 0; highest && at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
         uint64_t word;
         memcpy(&word, (const char *)bytes + at, sizeof word);
-        Allocation *it = word >= lowest && word < highest ? overlapping(word, 1) : NULL;
-        found |= it != NULL;
-        if (it && it->reached_by != snapshot.rule->number + 1)
-            reach(it);
+        if (word + slack < lowest || word >= highest)
+            continue;
+        Allocation *ends[] = {overlapping(word, 1), slack ? overlapping(word + slack, 1) : NULL};
+        for (size_t end = 0; end < COUNT(ends); end++) {
+            found |= ends[end] != NULL;
+            if (ends[end] && ends[end]->reached_by != snapshot.rule->number + 1)
+                reach(ends[end]);
+        }
     }
     pthread_mutex_unlock(&allocation_lock);
     return found;
@@ -151,7 +156,8 @@ void snapshot_value(const void *bytes, size_t size)
     snapshot_event("argument");
     event_bytes("value", bytes, size);
     event_end();
-    follow_pointers(bytes, size);
+    // Where indices begin at 1, a parameter points one element before its array.
+    follow_pointers(bytes, size, LARGEST_ELEMENT_BYTES);
 }
 
 void snapshot_buffer(uint64_t buffer, uint64_t size, uint64_t offset)
@@ -220,7 +226,7 @@ static Digest save_region(size_t index, bool is_before)
     for (uint64_t offset = 0; offset < region.size && !snapshot.failure; offset += CHUNK_BYTES) {
         size_t size = read_chunk(&region, offset, chunk);
         digest = digest_more(digest, chunk, size);
-        if (is_before && follow_pointers(chunk, size))
+        if (is_before && follow_pointers(chunk, size, 0))
             snapshot.regions[index].holds_pointers = true;
     }
     if (snapshot.failure || data_exists(digest))

@@ -26,6 +26,10 @@ __global__ void plane(const float* in, float* out, int side) {
     int x = INDEX, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x < side && y < side) out[y * side + x] = 3 * in[y * side + x];
 }
+__global__ void from_one(const float* in, float* out, int n) {
+    int i = INDEX + 1;
+    if (i <= n) out[i] = in[i] - 1;
+}
 // It has no bounds check, so the grid must not be rounded up.
 __global__ void unchecked(float* out) { out[INDEX] = 7; }
 
@@ -69,6 +73,10 @@ int main(int count, char** words) {
     float *x = on_device(in), *a = on_device(zeros), *b = on_device(zeros), *c = on_device(doubled);
     float *d = on_device(ones), *e = on_device(ones), *bins = on_device(zeros), *p = on_device(zeros);
     float *short_one = on_device(std::vector<float>(odd)), *counts = on_device(zeros), **table, five = 5;
+    float *managed, *pooled;
+    cudaMallocManaged(&managed, N * sizeof(float));
+    cudaMallocAsync(&pooled, N * sizeof(float), 0);
+    cudaMemcpy(managed, x, N * sizeof(float), cudaMemcpyDefault);
     float* pointers[] = {x, b};
     cudaMalloc(&table, sizeof pointers);
     cudaMemcpy(table, pointers, sizeof pointers, cudaMemcpyHostToDevice);
@@ -80,6 +88,7 @@ int main(int count, char** words) {
         to_a_variable<<<N / 32, 32>>>(x, N);
         atomic_sum<<<N / 32, 32>>>(x, bins, N);
         plane<<<dim3(256, 512), dim3(8, 4)>>>(x, p, 2048);
+        from_one<<<N / 32, 32>>>(managed - 1, pooled - 1, N);
         unchecked<<<odd / 32, 32>>>(short_one);
         fixed_stride<<<N / 32, 32>>>(x, c, N);
         first_of_block<<<N / 32, 32>>>(d, e);
@@ -103,6 +112,7 @@ int main(int count, char** words) {
     check("to_a_variable", variable, N, [&](int i) { return in[i]; });
     check("atomic_sum", bins, 1000, [&](int i) { return float(sums[i]); });
     check("plane", p, N, [&](int i) { return 3 * in[i]; });
+    check("from_one", pooled, N, [&](int i) { return in[i] - 1; });
     check("counts", counts, 256, [&](int) { return 4.f; });
     puts("right");
     fflush(stdout);
