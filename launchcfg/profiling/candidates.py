@@ -16,6 +16,7 @@ from launchcfg.profiling.geometry import Geometry
 from launchcfg.residency.calculator import compute_occupancy, wave_size_of
 from launchcfg.sizing.shapes import is_power_of_two
 from launchcfg.traits.blocks.constraints import BlockConstraints
+from launchcfg.traits.blocks.wording import limits
 
 _GPU_SIZES = (32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 # A CPU's driver compiles the kernel again for each block.
@@ -60,7 +61,7 @@ class Candidates:
 
     def why_few(self) -> str:
         """For when `listed` has nothing."""
-        finding = next(self.constraints.findings(), None)
+        finding = next(limits(self.constraints), None)
         return self.why_none() or (
             f"its code allows no other block: {finding}"
             if finding
@@ -145,9 +146,9 @@ class Candidates:
 
     def _fits(self, geometry: Geometry) -> bool:
         assert geometry.block is not None and geometry.grid is not None
-        limits = self.device.architecture
+        row = self.device.architecture
         sizes = *geometry.block, *geometry.grid
-        if any(a > b for a, b in zip(sizes, (*limits.max_block, *limits.max_grid), strict=True)):
+        if any(a > b for a, b in zip(sizes, (*row.max_block, *row.max_grid), strict=True)):
             return False
         threads, shared_bytes = math.prod(geometry.block), geometry.shared_bytes
         held = compute_occupancy(self.kernel, self.device, threads, shared_bytes)

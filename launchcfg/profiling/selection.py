@@ -15,7 +15,7 @@ from launchcfg.profiling.trace import Site
 _MOST_REPLAYED = 64
 
 # Of the time of the kernels that may be tried. A library's time is left out, so that the user's own
-# kernels are tried even beside it. Once enough is covered, a further launch needs this share itself.
+# kernels are tried even beside it. Once enough is covered, a launch needs a share of its own.
 _ENOUGH_SHARE = 0.9
 _LEAST_SHARE = 0.01
 
