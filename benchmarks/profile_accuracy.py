@@ -25,6 +25,9 @@ template <class Real> __global__ void polynomial(const Real* in, Real* out, int 
     for (int k = 0; k < terms; k++) sum = sum * x + 1;
     out[i] = sum;
 }
+__global__ void spin(long long cycles) {
+    for (long long began = clock64(); clock64() - began < cycles;) {}
+}
 int main(int, char** words) {
     const int n = 1 << 24, repeats = atoi(words[1]);
     float *in, *out;
@@ -33,11 +36,11 @@ int main(int, char** words) {
     polynomial<<<n / 32, 32>>>(in, out, 16);
     polynomial<<<n / 256, 256>>>(in, out, 2);
     cudaDeviceSynchronize();
-    for (int waits = 0; waits < 2; waits++) {
+    for (int kind = 0; kind < 3; kind++) {
         auto began = std::chrono::steady_clock::now();
         for (int k = 0; k < repeats; k++) {
-            polynomial<<<n / 256, 256>>>(in, out, 2);
-            if (waits) cudaDeviceSynchronize();
+            if (kind == 0) polynomial<<<n / 256, 256>>>(in, out, 2);
+            else spin<<<128, 256>>>(kind == 1 ? 100000 : 400000);
         }
         cudaDeviceSynchronize();
         printf("%f\n", (std::chrono::steady_clock::now() - began).count() / 1e3 / repeats);
@@ -57,12 +60,12 @@ def tracing_cost(program: Path) -> str:
     for _ in range(ROUNDS):
         for is_traced, found in times.items():
             prefix = (*PROFILE, "--trace-only") if is_traced else ()
-            found.append(output_of(*prefix, program, 4000).split()[:2])
+            found.append(output_of(*prefix, program, 1500).split()[:3])
     rows = []
-    for at, label in enumerate(("back to back", "waiting after each")):
+    for at, label in enumerate(("65,536 blocks", "128 blocks", "128 longer blocks")):
         plain, traced = (statistics.median(float(e[at]) for e in found) for found in times.values())
         rows.append((label, f"{plain:.2f}", f"{traced:.2f}", f"{traced / plain - 1:.1%}"))
-    return table(("launches", "plain us", "traced us", "cost"), rows, "<>>>")
+    return table(("each launch", "plain us", "traced us", "cost"), rows, "<>>>")
 
 
 def counter_errors(program: Path) -> str:

@@ -11,7 +11,7 @@ from launchcfg.profiling.recording import difference
 from launchcfg.profiling.result import ProfiledLaunch, ProfileResult
 from launchcfg.profiling.rules import change_rule
 from launchcfg.profiling.summary import problems_of
-from launchcfg.profiling.trace import SiteKey
+from launchcfg.profiling.trace import SiteKey, Trace
 
 
 @dataclass(frozen=True)
@@ -56,25 +56,27 @@ def confirm(
         return _withdrawn(result, other)
     if problems := problems_of(third.trace):
         return dataclasses.replace(result, warnings=(*result.warnings, *problems))
-    # Each launch counts as often as in the first run, so that the two totals compare.
-    after_ns = {
-        key: site.total_ns / site.count * first.trace.sites[key].count
-        for key, site in third.trace.sites.items()
-        if site.total_ns and key in first.trace.sites
-    }
-    saved_us = sum(first.trace.sites[key].total_ns - ns for key, ns in after_ns.items()) / 1000
-    launches = []
-    for launch in result.launches:
-        if launch.best and (new_us := after_ns.get(_key(launch), 0) / 1000):
-            launch = dataclasses.replace(launch, measured_gain=launch.total_us / new_us)
-            if new_us >= launch.total_us:
-                # With its own size back, it takes its own time again.
-                saved_us += new_us - launch.total_us
-                launch = _without_advice(
-                    launch, "it was faster in a replay, but not in the program"
-                )
-        launches.append(launch)
-    return dataclasses.replace(result, launches=tuple(launches), measured_saving_us=saved_us)
+    launches = tuple(
+        _measured(each, third.trace) if each.best else each for each in result.launches
+    )
+    # The other kernels are left out: on a busy machine, their noise would outweigh the saving.
+    saving_us = sum(
+        each.total_us * (1 - 1 / each.measured_gain)
+        for each in launches
+        if each.best and each.measured_gain
+    )
+    return dataclasses.replace(result, launches=launches, measured_saving_us=float(saving_us))
+
+
+def _measured(launch: ProfiledLaunch, trace: Trace) -> ProfiledLaunch:
+    site = trace.sites.get(_key(launch))
+    if site is None or not site.total_ns:
+        return launch
+    gain = launch.total_us / launch.count / (site.total_ns / 1000 / site.count)
+    launch = dataclasses.replace(launch, measured_gain=gain)
+    if gain > 1:
+        return launch
+    return _without_advice(launch, "another size was faster in a replay, but not in the program")
 
 
 def _without_advice(launch: ProfiledLaunch, reason: str) -> ProfiledLaunch:

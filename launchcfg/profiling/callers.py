@@ -26,7 +26,7 @@ _LIBRARY_KERNELS = re.compile(
     r"|[nr]ccl|__amd_rocclr_"
 )
 _LAUNCH_PLUMBING = re.compile(r"__device_stub|cudaLaunch|hipLaunchKernel")
-_HEADERS = re.compile(r"^/usr/include/|/include/(crt/|cuda_runtime|hip/|CL/)|\.stub\.c$")
+_HEADERS = re.compile(r"^/usr/include/|/include/(crt/|cuda_runtime|hip/|CL/)")
 _PYTHON_FRAME = re.compile(r'File "(.*)", line (\d+) in ')
 _INSTALLED_PYTHON = re.compile(r"/(site|dist)-packages/|/lib/python3[.\d]*t?/|^<(?!std|str)")
 
@@ -84,8 +84,8 @@ def _launching_line(symbol: str, locations: Iterable[_Location]) -> str | None:
     """`<<<>>>` calls a host function with the kernel's own name, which calls a stub."""
     is_after_stub = False
     for function, file, line in locations:
-        is_wrapper = is_after_stub and function.partition("<")[0] in (symbol, bare_name(symbol))
-        is_after_stub = bool(_LAUNCH_PLUMBING.search(function))
+        is_wrapper = is_after_stub and bare_name(function).partition("<")[0] == bare_name(symbol)
+        is_after_stub = file.endswith(".stub.c") or bool(_LAUNCH_PLUMBING.search(function))
         if line and not (is_wrapper or is_after_stub or _HEADERS.search(file)):
             return _written(file, line)
     return None

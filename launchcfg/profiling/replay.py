@@ -36,7 +36,8 @@ from launchcfg.worker.client import ProcessWorker
 from launchcfg.worker.counting import counters_of
 from launchcfg.worker.messages import TrialFailedError
 
-_LEAST_GAIN = 1.02
+# A CPU shares its cores with other work, so its times vary more.
+_LEAST_GPU_GAIN, _LEAST_CPU_GAIN = 1.02, 1.1
 # A size that adds threads must beat one that keeps them by this much.
 _ROUNDING_PENALTY = 1.01
 _TIMING_SECONDS = 0.5
@@ -172,9 +173,10 @@ class Replay:
                 # Where the program's launch took longer than its replay, as with page faults or
                 # memory on the host, another size saves only what it saves in the replay.
                 gains[geometry] = 1 / (1 - (own_us - new_us) / max(own_us, mean_us))
-        faster = [geometry for geometry, gain in gains.items() if gain >= _LEAST_GAIN]
+        least = _LEAST_CPU_GAIN if self._worker.device.is_cpu else _LEAST_GPU_GAIN
+        faster = [geometry for geometry, gain in gains.items() if gain >= least]
         if not faster:
-            raise _NoVerdictError(f"no other size is at least {_LEAST_GAIN - 1:.0%} faster")
+            raise _NoVerdictError(f"no other size is at least {least - 1:.0%} faster")
 
         def merit(geometry: Geometry) -> float:
             keeps_threads = geometry.global_size == self._own.global_size

@@ -141,7 +141,14 @@ class Profiler:
                 self._cannot_replay(error)
         if self._request.confirm and self.result.winners:
             self._announce("running it with the faster launches, to measure them")
+            advised = self.result.launches
             self.result = confirm(program, self.result, first, recorded.run, self._folder)
+            # Replaying the folder again must not bring back what the program has refuted.
+            self._recordings = [
+                each
+                for each in self._recordings
+                if advised[each.launch].best == self.result.launches[each.launch].best
+            ]
 
     def _reasons_to_skip(self, first: Run, sites: Sequence[Site]) -> list[str | None]:
         if self._request.trace_only:
@@ -177,7 +184,7 @@ class Profiler:
             for at in places:
                 if kernel := found.get(sites[at].key.symbol):
                     kernels[at] = kernel
-                failures[at] = reasons[at] or (unreplayable(kernel) if kernel else cause)
+                failures[at] = reasons[at] or (unreplayable(kernel, sites[at]) if kernel else cause)
         self.result = with_occupancies(self.result, kernels, described)
         self._explain(failures)
         chosen = {}

@@ -47,10 +47,12 @@ def reasons_to_skip(sites: Sequence[Site], asked: Container[str] | None) -> list
     return reasons
 
 
-def unreplayable(kernel: Kernel) -> str | None:
-    if kernel.parameters is None:
+def unreplayable(kernel: Kernel, site: Site) -> str | None:
+    kinds = {parameter.kind for parameter in kernel.parameters or ()}
+    # An OpenCL buffer is a handle, which only the kernel's description tells from a number.
+    if kernel.parameters is None or (site.key.runtime == "opencl" and None in kinds):
         return "its code does not describe its parameters"
-    if any(parameter.kind == "other" for parameter in kernel.parameters):
+    if "other" in kinds:
         return "it takes an image, a sampler or a pipe, which a snapshot cannot hold"
     if kernel.cluster not in (None, (1, 1, 1)):
         return _KINDS[LaunchKind.CLUSTERED]

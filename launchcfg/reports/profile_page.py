@@ -87,7 +87,7 @@ def _bar(launch: ProfiledLaunch, longest_us: float) -> Html:
     def piece(microseconds: float, kind: str | None = None) -> Html:
         return element("i", class_=kind, style=f"width:{microseconds / (longest_us or 1):.2%}")
 
-    sizes = f" {findings.size(launch.blocks)} blocks of {findings.size(launch.threads)}"
+    sizes = f"block {findings.size(launch.threads)}, grid {findings.size(launch.blocks)}"
     return joined(
         element("span", findings.name_of(launch), element("small", sizes) if launch.blocks else ""),
         element(

@@ -62,9 +62,10 @@ class Cupti:
     def counters(self, ordinal: int, context: int, launch: Launcher) -> Counters:
         self._call("cuptiProfilerInitialize")
         chip = self._call("cuptiDeviceGetChipName", c_size_t(ordinal), c_char_p())
-        found: dict[str, float] = {}
-        for metrics in PASSES:
-            found |= self._measure(chip, context, metrics, launch)
+        # DRAM's counter sees all of the device's traffic, so the lower of two readings is truer.
+        readings = (self._measure(chip, context, PASSES[0], launch) for _ in range(2))
+        found = min(readings, key=lambda reading: reading[_DRAM_BYTES])
+        found |= self._measure(chip, context, PASSES[1], launch)
         flops = {
             field: sum(found[metric] * weight for metric, weight in weights.items())
             for field, weights in _FLOP_WEIGHTS.items()

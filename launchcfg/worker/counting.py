@@ -3,11 +3,14 @@
 from launchcfg.model.counters import Counters
 from launchcfg.worker.launcher import Launcher
 
+# A cache does not evict strictly by age, so some of what it held outlasts a read of twice its size.
+_CACHES_READ = 4
+
 
 def counters_of(launcher: Launcher, index: int) -> Counters:
     """On fresh buffers and an empty cache, as Nsight Compute does it."""
     session = launcher.session
-    other = session.allocate(2 * launcher.memory.cache.most_bytes)
+    other = session.allocate(_CACHES_READ * launcher.memory.cache.most_bytes)
 
     def prepare() -> None:
         launcher.arm(index)

@@ -1,5 +1,7 @@
 """The CUDA tracer under NVIDIA's own structures, and its replay, on stand-ins for the driver."""
 
+import json
+import shutil
 import signal
 import sys
 
@@ -51,24 +53,36 @@ def test_the_trace_is_whole_however_the_process_ends(program, tmp_path, mode, st
     assert (outcome.status, outcome.document["device"]["target"]) == (status, "sm_90")
 
 
-def test_a_launch_is_replayed_changed_and_confirmed(program, tmp_path):
+@pytest.fixture
+def settings(tmp_path):
+    """For a worker that replays on the sweep's stand-in for the driver."""
     need_module("cuda.bindings")
     source = ROOT / "tests" / "runtimes" / "libcuda_stand_in.c"
     driver = built("libcuda.so.1", "cc", "-shared", "-fPIC", "-w", source)
-    settings = {"CUDA_HOME": tmp_path, "LD_LIBRARY_PATH": driver.parent}
+    return {"CUDA_HOME": tmp_path, "LD_LIBRARY_PATH": driver.parent}
+
+
+def test_a_launch_is_replayed_changed_and_confirmed(program, settings, tmp_path):
     folder = tmp_path / "profile"
     words = "profile", "--confirm", "--counters", "--json", "-o", folder
     outcome = command(*words, *program("exit"), **settings)
     plain, in_graph, cooperative = outcome.document["launches"]
     assert (plain["best"]["threads"], plain["best"]["blocks"]) == (192, 22)
     assert outcome.document["predicted_saving_us"] == pytest.approx(4, rel=0.01)
-    assert outcome.document["measured_saving_us"] == 4
+    assert outcome.document["measured_saving_us"] == pytest.approx(4)
     assert "only in graphs" in in_graph["reason"] and "cooperative" in cooperative["reason"]
     # This CUPTI has no counters, and the rest went on.
     assert ["counters" in text for text in outcome.document["warnings"]] == [True]
     # The allocation that no parameter points to is left out.
     assert max(path.stat().st_size for path in (folder / "snapshots").iterdir()) == 16384
 
+
+def test_a_folder_of_version_1_opens_whole_replays_and_applies(program, settings, tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "released" / "profile-v1", tmp_path / "profile")
+    stored = json.loads((folder / "profile.json").read_text())
+    assert Profile.load(folder).to_dict()["launches"] == stored["launches"]
+    again = command("profile", "--json", "-o", folder, **settings).document
+    assert again["launches"][0]["best"] == stored["launches"][0]["best"]
     printed = command("run", folder, "--", *program("exit"), **settings).out.splitlines()
     assert printed == ["22 blocks of 192"] * 4 + ["16 blocks of 256"] + ["64 blocks of 64"] * 2
 
