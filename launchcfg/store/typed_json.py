@@ -64,6 +64,8 @@ class TypedReader:
         if origin in (types.UnionType, typing.Union):
             if value is None and type(None) in members:
                 return None
+            if type(value) in members:
+                return self.read(value, type(value), where)
             is_list = isinstance(value, list)
             fitting = [each for each in members if (typing.get_origin(each) is tuple) == is_list]
             return self.read(value, (fitting or members)[0], where)
