@@ -1,7 +1,7 @@
 """The store on disk: `<key of kernel and device>/<key of options>-<n>.json`.
 
 There is no index and no lock. A file appears by a rename, whole or not at all, so any number of
-processes and hosts can share the folder, and copying one store over another merges them.
+processes and hosts can share the folder, and `rsync --update` merges two stores.
 """
 
 import contextlib

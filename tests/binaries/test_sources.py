@@ -49,7 +49,7 @@ def test_utf_16_with_no_mark_is_not_taken_for_source(tmp_path):
 @pytest.mark.parametrize("device", ["gfx90a", "opencl:0"])
 @pytest.mark.parametrize(("encoding", "size"), [("latin-1", 2), ("utf-8-sig", 3), ("utf-16", 3)])
 def test_a_string_literal_keeps_its_bytes(device, encoding, size):
-    need_program("clang")
+    need_program("clang-22")
     need_module("pyopencl")
     bound = '__attribute__((reqd_work_group_size(sizeof("\xe9"), 1, 1)))'
     text = f"{bound} kernel void k(global int* a) {{ *a = 0; }}"
@@ -58,7 +58,7 @@ def test_a_string_literal_keeps_its_bytes(device, encoding, size):
 
 @pytest.mark.parametrize("device", ["gfx90a", "opencl:0"])
 def test_a_compile_error_on_a_latin_1_line_is_shown(device):
-    need_program("clang")
+    need_program("clang-22")
     need_module("pyopencl")
     with pytest.raises(InputError, match="nowhere"):
         load(b"#error nowhere Andr\xe9\nkernel void k() {}", device=device)
