@@ -18,6 +18,9 @@ _DEVICE_LIBRARY_FOLDERS = ("amdgcn/bitcode", "lib/amdgcn/bitcode", "lib/llvm/amd
 # clang's own default can be newer than the installed runtime. Every ROCm from 6.0 loads this one.
 _CODE_OBJECT_VERSION = "-mcode-object-version=5"
 
+# clang names a symbol after a hash of the temporary path, and results are stored under the binary.
+_SAME_EVERY_TIME = "-fuse-cuid=none"
+
 
 def hip_compilers() -> Iterator[Compiler]:
     """hiprtc is quicker; hipcc and clang also take a file with host code."""
@@ -59,18 +62,18 @@ def _user_flags(job: Job) -> list[str]:
 
 def _hiprtc(library: str, job: Job) -> bytes:
     headers = job.offer_headers(c_headers() | dict.fromkeys(_BUILT_IN_HEADERS, ""))
-    flags = [f"--offload-arch={job.target}", *_user_flags(job), headers]
+    flags = [f"--offload-arch={job.target}", _SAME_EVERY_TIME, *_user_flags(job), headers]
     flags += toolkits.include_flags(toolkits.rocm_roots())
     return run_library(job, "hiprtc", library, flags)
 
 
 def _hipcc(program: str, job: Job) -> bytes:
-    flags = [f"--offload-arch={job.target}", *_user_flags(job)]
+    flags = [f"--offload-arch={job.target}", _SAME_EVERY_TIME, *_user_flags(job)]
     return job.run(program, "--genco", *flags, job.file, "-o", job.output)
 
 
 def _clang_hip(clang: str, rocm: list[str], job: Job) -> bytes:
-    mode = ["-x", "hip", f"--offload-arch={job.target}", "--cuda-device-only"]
+    mode = ["-x", "hip", f"--offload-arch={job.target}", "--cuda-device-only", _SAME_EVERY_TIME]
     flags = [*mode, "--no-gpu-bundle-output", _CODE_OBJECT_VERSION, *_user_flags(job), *rocm]
     return job.run(clang, *flags, job.file, "-o", job.output)
 

@@ -61,6 +61,14 @@ def example(name, language):
     return (ROOT / "examples" / f"{name}.{SUFFIXES[language]}").read_text()
 
 
+@pytest.mark.parametrize("route", ["nvrtc", "hiprtc", "hip-alone"])
+def test_a_source_gives_the_same_binary_again_so_that_its_stored_results_are_found(route):
+    language, target, compilers, name, substitute = ROUTES[route]
+    source = text(language, example("vcopy", language))
+    first, second = (build(compilers, name, source, target, substitute) for _ in range(2))
+    assert first["vcopy"].image.digest == second["vcopy"].image.digest
+
+
 @pytest.mark.parametrize("route", ROUTES)
 def test_the_examples_and_a_users_flags(route, tmp_path, monkeypatch):
     language, target, compilers, name, substitute = ROUTES[route]
