@@ -128,21 +128,17 @@ def main():
     parser.add_argument("--seconds", type=float, default=3600, help="Kernel Tuner's time limit")
     options = parser.parse_args()
     for name in options.kernels:
-        runs = {}
+        case, winners = case_named(name), {}
+        print(f"{name}: {size_of(case)} configurations", flush=True)
         for label, tuner in (("launchcfg", with_launchcfg), ("Kernel Tuner", with_kernel_tuner)):
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                runs[label] = process.submit(tuned, tuner, name, options).result()
-        case, winners = case_named(name), [winner for winner, _, _ in runs.values()]
-        final = swept(case, winners.__contains__)
-        print(
-            f"{name}: {size_of(case)} configurations on {final.device.name}, {os.cpu_count()} cores"
-        )
-        for label, (winner, trials, seconds) in runs.items():
+                winner, trials, seconds = process.submit(tuned, tuner, name, options).result()
+            print(f"  {label:12} {trials} trials in {seconds:.1f} s: {winner}", flush=True)
+            winners[label] = winner
+        final = swept(case, list(winners.values()).__contains__)
+        for label, winner in winners.items():
             [median_us] = [each.median_us for each in final.trials if each.parameters == winner]
-            print(
-                f"  {label:12} {trials} trials in {seconds:.1f} s: {median_us} us, {winner}",
-                flush=True,
-            )
+            print(f"  {label:12} winner on {final.device.name}: {median_us} us", flush=True)
 
 
 if __name__ == "__main__":

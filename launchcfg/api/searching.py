@@ -9,6 +9,7 @@ from typing import Any
 
 from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
 from launchcfg.model.integers import AXES, whole_number
+from launchcfg.searching.executors import Lost, answers, checked_executor, submit, trials_at_once
 from launchcfg.searching.parameters import Where, checked_parameters, restrictions_from
 
 
@@ -58,7 +59,6 @@ def search(
     to choose. With an `executor`, several trials run at once on its workers.
     """
     try:
-        from launchcfg.searching.executors import Lost, answers_in_order, checked_executor, submit
         from launchcfg.searching.space import Space
         from launchcfg.searching.strategy import Strategy
     except ImportError:
@@ -79,15 +79,18 @@ def search(
     strategy = Strategy(space, evaluations, seed, [(name, values[name]) for name in block])
 
     if pool is None:
-        answers = ((at, measure(space.configuration(at))) for at in iter(strategy.ask, None))
+        answered = ((at, measure(space.configuration(at))) for at in iter(strategy.ask, None))
     else:
-        answers = answers_in_order(
-            strategy, lambda at: submit(pool, measure, space.configuration(at))
+        answered = answers(
+            strategy,
+            lambda at: submit(pool, measure, space.configuration(at)),
+            trials_at_once(strategy),
+            in_order=True,
         )
     trials: list[SearchTrial] = []
     losses: list[str] = []
     try:
-        for index, answer in answers:
+        for index, answer in answered:
             configuration, time = space.configuration(index), None
             if isinstance(answer, Lost):
                 losses.append(answer.cause)
@@ -100,7 +103,7 @@ def search(
         _warn(f"the search was interrupted after {len(trials)} trials")
         return Search(tuple(trials), interrupted=True)
     finally:
-        answers.close()
+        answered.close()
 
     if len(losses) == len(trials):
         raise DeviceUnavailableError(f"no trial came back from the executor: {losses[0]}")

@@ -2,9 +2,8 @@
 
 import functools
 import traceback
-from collections import deque
 from collections.abc import Callable, Generator
-from concurrent.futures import Executor, Future
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from launchcfg.model.errors import InputError
@@ -13,6 +12,7 @@ if TYPE_CHECKING:  # It needs NumPy.
     from launchcfg.searching.strategy import Strategy
 
 _LEAST_AT_ONCE = 4
+_MOST_AT_ONCE = 1024
 # More trials at once would keep more workers busy, but each is chosen with less known.
 _ROUNDS = 12
 
@@ -64,31 +64,38 @@ def answer_of(future: Future[Any]) -> Any:
     return answer
 
 
-def answers_in_order(
-    strategy: "Strategy", start: Callable[[int], Future[Any]], at_once: int | None = None
+def trials_at_once(strategy: "Strategy") -> int:
+    """For an executor, which does not say how many workers it has."""
+    if strategy.is_exhaustive:
+        return _MOST_AT_ONCE
+    return max(_LEAST_AT_ONCE, strategy.left // _ROUNDS)
+
+
+def answers(
+    strategy: "Strategy", start: Callable[[int], Future[Any]], at_once: int, *, in_order: bool
 ) -> Generator[tuple[int, Any], None, None]:
     """Keep several of the strategy's configurations under way, and yield each with its answer.
 
-    The caller tells the strategy before it takes the next. Answers come in the order of asking, so
-    that the trials depend on the seed and the times, and not on which worker was quicker.
+    The caller tells the strategy before it takes the next. With `in_order`, the trials depend only
+    on the seed and the times, but a slow one holds up those after it.
     """
-    if at_once is None:
-        share = max(_LEAST_AT_ONCE, strategy.left // _ROUNDS)
-        at_once = strategy.left if strategy.is_exhaustive else share
-    running: deque[tuple[int, Future[Any]]] = deque()
+    running: dict[int, Future[Any]] = {}
     try:
         while strategy.left or running:
             while len(running) < at_once and (index := strategy.ask()) is not None:
                 try:
-                    future = start(index)
+                    running[index] = start(index)
                 except (RuntimeError, TypeError) as error:
-                    future = lost_to(error)
+                    running[index] = lost_to(error)
                     strategy.stop()
-                running.append((index, future))
-            yield running[0][0], answer_of(running[0][1])
-            running.popleft()
+            if not in_order:
+                wait(running.values(), return_when=FIRST_COMPLETED)
+            ended = (index for index, future in running.items() if in_order or future.done())
+            first = next(ended)
+            yield first, answer_of(running[first])
+            del running[first]
     finally:
-        for _, future in running:
+        for future in running.values():
             future.cancel()
 
 

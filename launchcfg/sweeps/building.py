@@ -50,7 +50,9 @@ def build_point(point: Point, request: Request, builds: Builds, options: Options
             suitable = _suitable_blocks(plan, request.n, point.other_blocks)
             if suitable and shape not in suitable:
                 return Built(None, suitable)
-        launch = _launch_like(point.launch, plan, request.n)
+        # Reading the code takes about as long as compiling it, and here the block is settled.
+        figures = plan_for(dataclasses.replace(kernel, image=None), plan.device, options)
+        launch = _launch_like(point.launch, plan if suitable else figures, request.n)
         if options.strict and not request.block_macros:
             plan.warnings(request.n)
     except (InputError, NoLegalLaunchError) as error:

@@ -53,6 +53,7 @@ class ConfigurationSpace:
         self._request = request
         self._tuning = tuning
         self._builds_count = math.prod(map(len, tuning.values.values()))
+        self._restricts_blocks = any({*BLOCK_NAMES} & {*each.names} for each in tuning.restrictions)
         self.candidates = self._candidates(builds, device)
         listed = [
             each for each in self.candidates.configurations if self._has_listed_sides(each.launch)
@@ -120,6 +121,20 @@ class ConfigurationSpace:
                 shuffler = np.random.default_rng([seed, combination])
                 yield from map(int, shuffler.permutation(self._with_values(combination))[turn:][:1])
 
+    def values_with_no_block(self) -> list[str]:
+        """Those that `where` may allow only with a block that the caller would have to list."""
+        if not self._restricts_blocks or self.options.threads is not None:
+            return []
+        values = self._tuning.values
+        varied = [name for name in values if len(values[name]) > 1]
+        grid = np.reshape(self._allowed.any(axis=0), [len(values[name]) for name in varied])
+        return [
+            f"{name}={value}"
+            for axis, name in enumerate(varied)
+            for at, value in enumerate(values[name])
+            if not np.moveaxis(grid, axis, 0)[at].any()
+        ]
+
     def _with_values(self, combination: int) -> list[int]:
         rows = np.flatnonzero(self._allowed[:, combination])
         return [int(row) * self._builds_count + combination for row in rows]
@@ -144,7 +159,10 @@ class ConfigurationSpace:
             if tuning.values:  # A register cap allows larger blocks.
                 kernel = dataclasses.replace(kernel, registers=None, allocated_registers=None)
             plan = plan_for(kernel, device, options)
-        return candidates_for(plan, n, request.baseline, may_crash=False, macros=macros)
+        is_narrowed = self._restricts_blocks or len({*macros}) < len(macros)
+        return candidates_for(
+            plan, n, request.baseline, may_crash=False, macros=macros, every_block=is_narrowed
+        )
 
     def _listed_blocks(self, device: Device) -> tuple[Shape, ...]:
         macros, sides = self._tuning.block_macros, self._tuning.sides

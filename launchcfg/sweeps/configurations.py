@@ -58,8 +58,12 @@ def candidates_for(
     *,
     may_crash: bool,
     macros: Sequence[str] = (),
+    every_block: bool = False,
 ) -> Candidates:
-    """`macros` name a block's sides. Sides that have one name are equal."""
+    """`macros` name a block's sides. Sides that have one name are equal.
+
+    `every_block` is for a caller that will narrow them: none is left out for its low rank.
+    """
 
     def configured(launch: Launch[Any], **details: Any) -> Configuration:
         sides = dict(zip(macros, extents(launch.threads, "threads"), strict=False))
@@ -68,7 +72,7 @@ def candidates_for(
     def suits_macros(launch: Launch[Any]) -> bool:
         return len({*zip(macros, as_shape(launch.threads), strict=False)}) == len({*macros})
 
-    launches = [plan.choose(n), *_blocks(plan, n)]
+    launches = [plan.choose(n), *_blocks(plan, n, every_block)]
     if plan.options.grid_stride:
         launches += _grids(plan, n, launches)
     refused = [configured(launch, refusal=why) for launch, why in _ruled_out(plan, n, launches)]
@@ -109,7 +113,7 @@ def only_block(options: Options, shape: tuple[int, ...]) -> Options:
     return dataclasses.replace(options, threads=(shape,), max_threads=None, power_of_two=None)
 
 
-def _blocks(plan: Plan, n: Any) -> list[Launch[Any]]:
+def _blocks(plan: Plan, n: Any, every_block: bool) -> list[Launch[Any]]:
     """Every block that is legal, also those that the model does not bother to rank."""
     launches = {candidate.threads: candidate.launch for candidate in plan.ranked(n)}
     sizes = extents(n, "n")
@@ -118,7 +122,7 @@ def _blocks(plan: Plan, n: Any) -> list[Launch[Any]]:
         launches.setdefault(launch.threads, launch)
     most = _MOST_CPU_BLOCKS if plan.device.is_cpu else _MOST_BLOCKS
     is_complete = plan.options.threads is not None or (len(sizes) == 1 and not plan.options.exact)
-    return list(launches.values())[: None if is_complete else most]
+    return list(launches.values())[: None if is_complete or every_block else most]
 
 
 def _ruled_out(

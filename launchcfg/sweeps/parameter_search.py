@@ -9,7 +9,14 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
 
-from launchcfg.searching.executors import InlineExecutor, Lost, answers_in_order, lost_to, submit
+from launchcfg.searching.executors import (
+    InlineExecutor,
+    Lost,
+    answers,
+    lost_to,
+    submit,
+    trials_at_once,
+)
 from launchcfg.searching.strategy import Strategy
 from launchcfg.store.builds import trim_builds
 from launchcfg.store.folder import store_path
@@ -25,6 +32,9 @@ from launchcfg.sweeps.summary import trial_at
 from launchcfg.sweeps.trial_runner import TrialRunner
 from launchcfg.sweeps.variants import Builds
 from launchcfg.worker.client import Worker
+
+# A compiler takes some 200 MB, and a container may count its host's cores.
+_COMPILERS = min(os.cpu_count() or 1, 16)
 
 # It divides evenly among 2, 3, 4 or 6 builds, so that none has more votes than another.
 _VOTERS = 12
@@ -54,7 +64,7 @@ class ParameterSearch:
         self.runner = TrialRunner(request, worker, builds, self.points, self._strategy, progress)
         self._compilers: Executor = InlineExecutor()
         if builds.are_parallel:
-            self._compilers = ThreadPoolExecutor(os.cpu_count())
+            self._compilers = ThreadPoolExecutor(_COMPILERS)
         self._suggested = self._suggestion()
         self.resumed = 0
         self.losses: list[str] = []
@@ -156,11 +166,9 @@ class ParameterSearch:
     def _try_the_rest(self) -> None:
         runner, executor = self.runner, self._tuning.executor
         start = self._start_here if executor is None else self._starter_on(executor)
-        # With nothing to overlap, each trial may as well be chosen on all the times before it.
-        is_serial = executor is None and isinstance(self._compilers, InlineExecutor)
-        answers = answers_in_order(self._strategy, start, 1 if is_serial else None)
-        with contextlib.closing(answers):
-            for index, answer in answers:
+        answered = answers(self._strategy, start, self._at_once(), in_order=False)
+        with contextlib.closing(answered):
+            for index, answer in answered:
                 self._progress("searching", len(runner.first_trials), self._budget)
                 if isinstance(answer, RemoteTrial) and runner.accept(index, answer):
                     continue
@@ -169,6 +177,16 @@ class ParameterSearch:
                 built = answer if isinstance(answer, Built) else runner.build(index)
                 if runner.check([(index, built)]):
                     runner.screen(index)
+
+    def _at_once(self) -> int:
+        """No more than can be worked on, since each is chosen without the others' times."""
+        if self._tuning.executor is not None:
+            return trials_at_once(self._strategy)
+        if isinstance(self._compilers, InlineExecutor):
+            return 1
+        # One more than the cores, so that all of them compile while the device runs a trial.
+        most = self._budget if self._strategy.is_exhaustive else max(self._budget // 8, 2)
+        return min(_COMPILERS + 1, most)
 
     def _start_here(self, index: int) -> Future[Any]:
         return submit(self._compilers, self.runner.build, index)

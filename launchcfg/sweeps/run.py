@@ -113,6 +113,11 @@ def _searched(
             best_flags=builds.flags_for(values),
         )
     notes = _ignored_caps(found.configurations)
+    if untried := search.points.values_with_no_block():
+        notes.append(
+            f"{', '.join(untried):.200} passed `where` with none of the usual blocks, and so went "
+            "untried: list any other blocks in `threads`"
+        )
     if search.losses:
         notes.append(
             f"the executor lost {len(search.losses)} of the trials, which ran here instead: "

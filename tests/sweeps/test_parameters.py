@@ -167,6 +167,14 @@ def test_a_search_spends_no_trials_on_blocks_that_a_build_forbids(cpu):
     ]
 
 
+def test_where_may_pick_any_usual_block_and_a_value_that_gets_none_is_named(cpu):
+    source = kernel("out[0] = 1;", "global int* out, int side")
+    options = {"parameters": {"T": [2, 8, 12]}, "where": "tx == T == ty", "budget": 0}
+    found = sweep(source, (256, 256), args=["i32[1]", "T"], device=cpu, **options)
+    assert (8, 8) in [each.threads for each in found.trials]
+    assert "T=12 passed `where` with none of the usual blocks" in found.warnings[0]
+
+
 def test_a_million_combinations_are_searched(cpu):
     parameters = {name: range(10) for name in "ABCDEF"}
     found = waiting(cpu, "A+B+C+D+E+F", parameters=parameters, evaluations=3, threads=None)
@@ -224,8 +232,17 @@ def test_on_dask_a_worker_is_killed_and_no_trial_is_lost(cpu, tmp_path):
         return bool((x == out).all())
 
     options = {"parameters": {"A": [2, 0, 3, 1]}, "check": check}
+    (tmp_path / "k.cl").write_bytes(WAITING)
+    words = ["sweep", tmp_path / "k.cl", "-n", N, "-t", 32, "-d", cpu, "--budget", 0, "--json"]
+    words += ["--param=A=0,1", "--expect=1=0", "--arg=f32[n]", "--arg=f32[n]=1", "--arg=n"]
+    words += ["--arg=0", "--arg=A"]
     with local_cluster(tmp_path) as client:
         found = waiting(cpu, "2000000*A", "A % 2 * (3 - A)", executor=client, **options)
+        done = launchcfg(*words, "--scheduler", client.scheduler.address)
+    assert ([each["status"] for each in done.document["trials"]], done.err) == (
+        ["ok", "differs"],
+        "",
+    )
     assert statuses(found, "A") == {0: "ok", 1: "differs", 2: "ok", 3: "ok"}
     assert found.best_parameters == {"A": 0}
     assert (tmp_path / "killed").exists() and len(list(tmp_path.glob("checked-by-*"))) >= 3
