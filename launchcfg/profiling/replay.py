@@ -47,8 +47,8 @@ _MOST_CRASHES = 3
 _PLACING_ATTEMPTS = 3
 
 
-class _NoVerdictError(LaunchcfgError):
-    """The program's own size cannot serve as the reference."""
+class _NoAdviceError(LaunchcfgError):
+    """Why this launch gets no advice."""
 
 
 class _Checked(NamedTuple):
@@ -89,7 +89,7 @@ class Replay:
             launch = dataclasses.replace(launch, replayed=True)
             gains = self._gains(checked)
             best = self._fastest_right(gains)
-        except _NoVerdictError as error:
+        except _NoAdviceError as error:
             return dataclasses.replace(launch, reason=str(error))
         return dataclasses.replace(launch, best=self._as_launch(best), gain=gains[best])
 
@@ -101,7 +101,7 @@ class Replay:
     def _reproduced(self) -> _Checked:
         source = self._sources[0]
         if len(source.regions) > _MOST_REGIONS:
-            raise _NoVerdictError(f"it reaches more than {_MOST_REGIONS} allocations")
+            raise _NoAdviceError(f"it reaches more than {_MOST_REGIONS} allocations")
         return self._own_size(source, {})
 
     def _own_size(self, source: SnapshotArguments, replaced: Mapping[str, FileArray]) -> _Checked:
@@ -126,7 +126,7 @@ class Replay:
             failure = next(iter(found.failures.values()))
             if failure.status != "differs":
                 break
-        raise _NoVerdictError(
+        raise _NoAdviceError(
             f"a replay at its own size does not give the program's output ({failure.reason})"
         )
 
@@ -144,39 +144,32 @@ class Replay:
                 self._worker.close()  # The next one's memory is laid out differently.
             except LaunchcfgError as error:
                 self._worker.close()
-                raise _NoVerdictError(f"it cannot be replayed: {error}") from None
+                raise _NoAdviceError(f"it cannot be replayed: {error}") from None
             else:
                 return measurer
-        raise _NoVerdictError("its memory could not be put at the program's addresses")
+        raise _NoAdviceError("its memory could not be put at the program's addresses")
 
     def _gains(self, checked: _Checked) -> dict[Geometry, float]:
         """What each size that is clearly faster would gain in the program, the best first."""
         mean_us = self._launch.total_us / self._launch.count
         listed = self._candidates.listed(mean_us)
         if not listed:
-            raise _NoVerdictError(self._candidates.why_few())
+            raise _NoAdviceError(self._candidates.why_few())
         sound = self._passing(checked, listed)
         if not sound:
-            raise _NoVerdictError(
-                f"no other size gives the same output ({self._rejection(listed)})"
-            )
+            raise _NoAdviceError(f"no other size gives the same output ({self._rejection(listed)})")
         checked.measurer.time([0, *sound.values()])
         samples = checked.measurer.measurements().samples
-        gains = {}
-        for geometry, index in sound.items():
-            if (
-                samples.get(0)
-                and samples.get(index)
-                and is_clearly_slower(samples[0], samples[index])
-            ):
-                own_us, new_us = statistics.median(samples[0]), statistics.median(samples[index])
-                # Where the program's launch took longer than its replay, as with page faults or
-                # memory on the host, another size saves only what it saves in the replay.
-                gains[geometry] = 1 / (1 - (own_us - new_us) / max(own_us, mean_us))
+        own = samples.get(0, ())
+        gains = {
+            geometry: _gain(statistics.median(own), statistics.median(samples[index]), mean_us)
+            for geometry, index in sound.items()
+            if own and samples.get(index) and is_clearly_slower(own, samples[index])
+        }
         least = _LEAST_CPU_GAIN if self._worker.device.is_cpu else _LEAST_GPU_GAIN
         faster = [geometry for geometry, gain in gains.items() if gain >= least]
         if not faster:
-            raise _NoVerdictError(f"no other size is at least {least - 1:.0%} faster")
+            raise _NoAdviceError(f"no other size is at least {least - 1:.0%} faster")
 
         def merit(geometry: Geometry) -> float:
             keeps_threads = geometry.global_size == self._own.global_size
@@ -190,7 +183,7 @@ class Replay:
             left = list(self._passing(self._own_size(source, {}), left))
         if not (left := left and self._passing_when_scrambled(left)):
             how = self._rejection(list(gains))
-            raise _NoVerdictError(f"the faster sizes give another output on other data ({how})")
+            raise _NoAdviceError(f"the faster sizes give another output on other data ({how})")
         return left[0]
 
     def _passing_when_scrambled(self, sizes: Sequence[Geometry]) -> list[Geometry]:
@@ -203,12 +196,12 @@ class Replay:
                 checked = self._own_size(source, replaced)
                 if checked.changed:
                     return list(self._passing(checked, sizes))
-            except _NoVerdictError:
+            except _NoAdviceError:
                 continue
             finally:
                 for array in replaced.values():
                     os.unlink(array.path)
-        raise _NoVerdictError(
+        raise _NoAdviceError(
             "other sizes cannot be checked, since it fails on scrambled data"
             if outputs
             else "other sizes cannot be checked, since it changes no memory that can be compared"
@@ -250,3 +243,9 @@ class Replay:
         held = compute_occupancy(self._kernel, device, math.prod(block), shared_bytes)
         extents = self._own.extent(block), self._own.extent(grid)
         return Launch(*extents, shared_bytes, held.needs_shared_opt_in, device)
+
+
+def _gain(own_us: float, new_us: float, traced_us: float) -> float:
+    """The program's launch may take longer than its replay, as with page faults or memory on the
+    host. Another size then saves only the time that it saves in the replay."""
+    return 1 / (1 - (own_us - new_us) / max(own_us, traced_us))

@@ -53,6 +53,8 @@ def saving_sentence(result: ProfileResult) -> str | None:
     """`None` for a trace alone."""
     if result.predicted_saving_us is None or not result.total_us:
         return None
+    if not any(each.replayed for each in result.launches):
+        return "No launch was replayed, so there is no advice."
     if not result.winners:
         replayed = sum(each.share for each in result.launches if each.replayed)
         return f"No launch is worth changing. The replays covered {share(replayed)} of GPU time."
