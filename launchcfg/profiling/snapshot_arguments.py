@@ -23,13 +23,18 @@ from launchcfg.arguments.launch_arguments import (
 from launchcfg.arguments.parameter_types import ParameterType
 from launchcfg.arguments.values import Contents, FileArray, GeneratedArray
 from launchcfg.binaries.names import demangle
+from launchcfg.model.integers import round_up
 from launchcfg.profiling.snapshot import Region, SavedArgument, Snapshot
 from launchcfg.runtimes.protocol import SharedMemory
 
 _BYTE = np.dtype(np.uint8)
 
-# Around memory at its own address, this much is watched for stray writes.
-_MARGIN_BYTES = 1 << 18
+# As in snapshots.c.
+_LARGEST_ELEMENT_BYTES = 16
+
+# Around memory at its own address, this much is watched for stray writes, but only in its pages:
+# past them a write faults, and the driver may keep those addresses for itself.
+_MARGIN_BYTES, _PAGE_BYTES = 1 << 18, 1 << 21
 _MARGIN_VALUE = 0xA5
 
 
@@ -51,7 +56,7 @@ class SnapshotArguments:
             region.holds_pointers or not (positions or region.variable)
             for region, positions in pointing.items()
         )
-        """If memory holds pointers, or a parameter points just before an array, it cannot move."""
+        """If memory holds pointers, or some of it has no parameter, it cannot move."""
         self.regions = {name: region for region, name in self._names.items()}
         if types is None or len(types) != len(snapshot.arguments):
             pointing, types = {region: [] for region in pointing}, ()
@@ -123,19 +128,26 @@ class SnapshotArguments:
         data = bytes.fromhex(argument.value)
         for at in range(0, len(data) - POINTER_BYTES + 1, POINTER_BYTES):
             (word,) = struct.unpack_from("<Q", data, at)
-            below = bisect.bisect_right(self._sorted, word, key=lambda region: region.address)
-            # The end of a range counts as inside it.
-            if below and word - (region := self._sorted[below - 1]).address <= region.size_bytes:
-                yield at, region, word - region.address
+            # Where indices begin at 1, a pointer lies one element before its array.
+            if found := self._region_at(word) or self._region_at(word + _LARGEST_ELEMENT_BYTES):
+                yield at, found, word - found.address
+
+    def _region_at(self, address: int) -> Region | None:
+        """The end of a region counts as inside it."""
+        below = bisect.bisect_right(self._sorted, address, key=lambda region: region.address)
+        region = self._sorted[below - 1] if below else None
+        return region if region and address - region.address <= region.size_bytes else None
 
     def _margins(self) -> Iterator[tuple[int, Contents]]:
         placed = [region for region in self._sorted if not region.variable]
         covered = 0
         for region, following in itertools.zip_longest(placed, placed[1:]):
             end = region.address + region.size_bytes
-            before = max(covered, region.address - _MARGIN_BYTES), region.address
-            covered = min(end + _MARGIN_BYTES, following.address if following else 1 << 64)
-            for start, stop in (before, (end, covered)):
+            page_start = region.address - region.address % _PAGE_BYTES
+            first = max(covered, region.address - _MARGIN_BYTES, page_start)
+            covered = min(end + _MARGIN_BYTES, round_up(end, _PAGE_BYTES))
+            covered = min(covered, following.address) if following else covered
+            for start, stop in ((first, region.address), (end, covered)):
                 if start < stop:
                     yield start, GeneratedArray(_BYTE, stop - start, value=_MARGIN_VALUE)
 

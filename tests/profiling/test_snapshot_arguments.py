@@ -17,7 +17,7 @@ def source(*values, holds_pointers=False):
     regions = [
         Region(address=FIRST, size_bytes=400, before="a", after="b", holds_pointers=holds_pointers),
         Region(address=NEXT, size_bytes=512, before="c", after="c"),
-        Region(address=FAR, size_bytes=8, before="d", after="d"),
+        Region(address=FAR, size_bytes=64, before="d", after="d"),
         Region(address=VARIABLE, size_bytes=8, before="e", after="e", variable="weights"),
     ]
     arguments = tuple(SavedArgument(value=value.hex()) for value in values)
@@ -30,23 +30,23 @@ def words(*addresses):
 
 def test_pointers_follow_their_memory_from_any_place_in_a_parameter():
     pair = words(7, NEXT + 512, VARIABLE + 4)
-    found = source(words(FIRST + 16), pair, words(FAR), words(12345))
+    found = source(words(FIRST + 16), pair, words(FAR - 4), words(12345))
     assert not found.needs_its_addresses and found.changed == {"argument 0"}
     assert found.bound(in_place=False, replaced={}).arguments.parameters == (
         Pointer("argument 0", 16),
         Struct(pair, ((8, Pointer("argument 1", 512)), (16, Pointer("variable weights", 4)))),
-        Pointer("argument 2"),
+        Pointer("argument 2", -4),
         words(12345),
     )
 
 
-@pytest.mark.parametrize("far, holds_pointers", [(FAR, True), (FAR - 4, False)])
-def test_memory_that_cannot_move_is_placed_with_watched_margins_and_no_overlap(far, holds_pointers):
-    found = source(words(FIRST), words(NEXT), words(far), holds_pointers=holds_pointers)
+@pytest.mark.parametrize("last, holds_pointers", [(FAR, True), (0, False)])
+def test_memory_that_cannot_move_is_placed_with_margins_inside_its_pages(last, holds_pointers):
+    found = source(words(FIRST), words(NEXT), words(last), holds_pointers=holds_pointers)
     assert found.needs_its_addresses
     allocations = found.bound(in_place=True, replaced={}).arguments.allocations.values()
     spans = sorted((a.address, a.address + a.contents.size_bytes) for a in allocations if a.address)
     gaps = [(end, start) for (_, end), (start, _) in pairwise(spans) if end != start]
     margin = 1 << 18
-    assert gaps == [(NEXT + 512 + margin, FAR - margin)]
-    assert (spans[0][0], spans[-1][1]) == (FIRST - margin, FAR + 8 + margin)
+    assert gaps == [(NEXT + 512 + margin, FAR)]
+    assert (spans[0][0], spans[-1][1]) == (FIRST, FAR + 64 + margin)
