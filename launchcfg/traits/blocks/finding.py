@@ -37,19 +37,23 @@ def from_code(kernel: Kernel, program: Program, traits: Traits) -> BlockConstrai
     )
     if UNLINKED_CUBIN in kernel.notes:  # Its shared addresses are still to be filled in.
         return known
-    logic = Logic(_LOGIC_STEPS + _LOGIC_STEPS_PER_INSTRUCTION * len(program.instructions))
-    machine = Machine(Algebra(_max_threads(kernel), traits.thread_axes in ("", "x"), logic))
+    machine = new_machine(kernel, program, traits)
     try:
         walk(machine, kernel, program, traits)
         known = replace(known, is_read=True)
     except (UnreadableCodeError, RecursionError):
-        logic.renew()  # What it has met so far is still evidence.
+        machine.algebra.logic.renew()  # What it has met so far is still evidence.
     if _hides_work(kernel, program, machine):
         return from_metadata(kernel)
     try:
         return _judge(kernel, machine, traits, known)
     except (UnreadableCodeError, RecursionError):
         return replace(known, is_read=False)
+
+
+def new_machine(kernel: Kernel, program: Program, traits: Traits) -> Machine:
+    logic = Logic(_LOGIC_STEPS + _LOGIC_STEPS_PER_INSTRUCTION * len(program.instructions))
+    return Machine(Algebra(_max_threads(kernel), traits.thread_axes in ("", "x"), logic))
 
 
 def walk(machine: Machine, kernel: Kernel, program: Program, traits: Traits) -> None:

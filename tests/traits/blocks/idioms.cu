@@ -1,0 +1,163 @@
+// Ways of using a block that assumptions.cu lacks. test_findings.py says what each must give.
+
+#include "portable.h"
+
+extern __shared__ float lent[];
+
+LINE(tiled_loop_192) {
+  __shared__ float tile[192];
+  float sum = 0;
+  for (int first = 0; first < n; first += 192) {
+    tile[threadIdx.x] = first + threadIdx.x < n ? in[first + threadIdx.x] : 0;
+    __syncthreads();
+    for (int k = 0; k < 192; ++k) sum += tile[k];
+    __syncthreads();
+  }
+  if (along_x() < n) out[along_x()] = sum;
+}
+
+LINE(four_each_128) {
+  for (int k = 0; k < 4; ++k) {
+    int i = blockIdx.x * 512 + k * 128 + threadIdx.x;
+    if (i < n) out[i] = 2 * in[i];
+  }
+}
+
+LINE(shifted_index_64) {
+  int i = blockIdx.x << 6 | threadIdx.x;
+  if (i < n) out[i] = 2 * in[i];
+}
+
+LINE(wide_index_256) {
+  long long i = blockIdx.x * 256ll + threadIdx.x;
+  if (i < 3ll * n) out[i] = 2 * in[i];
+}
+
+LINE(asserts_96) {
+  assert(blockDim.x == 96);
+  if (along_x() < n) out[along_x()] = 2 * in[along_x()];
+}
+
+LINE(halo_256_step_254) {
+  __shared__ float line[256];
+  int t = threadIdx.x, i = blockIdx.x * 254 + t - 1;
+  line[t] = i >= 0 && i < n ? in[i] : 0;
+  __syncthreads();
+  if (t > 0 && t < 255 && i < n) out[i] = line[t - 1] + line[t + 1];
+}
+
+LINE(volatile_tree_64) {
+  __shared__ float part[64];
+  volatile float* p = part;
+  int t = threadIdx.x;
+  p[t] = along_x() < n ? in[along_x()] : 0;
+#pragma unroll
+  for (int half = 32; half; half >>= 1) {
+    __syncthreads();
+    if (t < half) p[t] = p[t] + p[t + half];
+  }
+  if (t == 0) atomicAdd(out, p[0]);
+}
+
+LINE(columns_at_most_64) {
+  __shared__ float history[16][64];
+  for (int k = 0; k < n % 16; ++k) history[k][threadIdx.x] = in[k] * along_x();
+  if (along_x() < n) out[along_x()] = history[n % 7][threadIdx.x];
+}
+
+LINE(warp_rows_256) {
+  int row = blockIdx.x * 8 + threadIdx.x / 32;
+  if (row >= n) return;
+  float v = over_warp(in[row * 32 + threadIdx.x % 32]);
+  if (threadIdx.x % 32 == 0) out[row] = v;
+}
+
+LINE(row_loop_128) {
+  for (int c = threadIdx.x; c < n; c += 128) out[blockIdx.x * n + c] = 2 * in[blockIdx.x * n + c];
+}
+
+LINE(row_of_any_length) { out[blockIdx.x * n + threadIdx.x] = 2 * in[blockIdx.x * n + threadIdx.x]; }
+
+LINE(fixed_grid_30) {
+  for (int i = blockIdx.x * 128 + threadIdx.x; i < n; i += 30 * 128) out[i] += in[i];
+}
+
+LINE(both_shared) {
+  __shared__ float first;
+  if (threadIdx.x == 0) first = in[0];
+  lent[2 * threadIdx.x + 1] = along_x() < n ? in[along_x()] : 0;
+  __syncthreads();
+  if (along_x() < n) out[along_x()] = first + lent[2 * (threadIdx.x ^ 1) + 1];
+}
+
+LINE(unguarded_border) {
+  int i = along_x();
+  out[i] = i > 0 && i < n - 1 ? in[i - 1] + in[i + 1] : 0;
+}
+
+PLANE(tile_12x12) {
+  __shared__ float tile[12][13];
+  int x = along_x(), y = along_y();
+  tile[threadIdx.y][threadIdx.x] = x < w && y < h ? in[y * w + x] : 0;
+  __syncthreads();
+  float sum = 0;
+  for (int k = 0; k < 12; ++k) sum += tile[k][threadIdx.x] * tile[threadIdx.y][k];
+  if (x < w && y < h) out[y * w + x] = sum;
+}
+
+PLANE(transpose_32x8) {
+  __shared__ float tile[32][33];
+  int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 32 + threadIdx.y;
+  for (int k = 0; k < 32; k += 8)
+    if (x < w && y + k < h) tile[threadIdx.y + k][threadIdx.x] = in[(y + k) * w + x];
+  __syncthreads();
+  x = blockIdx.y * 32 + threadIdx.x, y = blockIdx.x * 32 + threadIdx.y;
+  for (int k = 0; k < 32; k += 8)
+    if (x < h && y + k < w) out[(y + k) * h + x] = tile[threadIdx.x][threadIdx.y + k];
+}
+
+// ---- Right at any block of whole waves.
+
+LINE(safe_grid_stride) {
+  for (size_t i = along_x(); i < n; i += gridDim.x * blockDim.x) out[i] = 2 * in[i];
+}
+
+LINE(safe_wave_rows) {
+  int lane = threadIdx.x % warpSize, row = along_x() / warpSize;
+  if (row >= n) return;
+  float v = 0;
+  for (int c = lane; c < 1000; c += warpSize) v += in[row * 1000 + c];
+  atomicAdd(out + row, v);
+}
+
+LINE(safe_rows_by_stride) {
+  for (int row = blockIdx.x; row < n; row += gridDim.x)
+    for (int c = threadIdx.x; c < 100; c += blockDim.x) out[row * 100 + c] = in[c];
+}
+
+LINE(safe_clamped_window) {
+  int i = along_x();
+  float v = 0;
+  for (int k = -8; k <= 8; ++k) v += in[min(max(i + k, 0), n - 1)];
+  if (i < n) out[i] = v;
+}
+
+LINE(safe_divided_guard) {
+  int row = along_x() / n, column = along_x() % n;
+  if (row < 7) out[column * 7 + row] = in[row * n + column];
+}
+
+LINE(safe_halo_with_room) {
+  __shared__ float line[1024 + 2];
+  int i = along_x(), t = threadIdx.x + 1;
+  line[t] = i < n ? in[i] : 0;
+  if (threadIdx.x == 0) line[0] = i > 0 ? in[i - 1] : 0;
+  if (threadIdx.x == blockDim.x - 1) line[t + 1] = i + 1 < n ? in[i + 1] : 0;
+  __syncthreads();
+  if (i < n) out[i] = line[t - 1] + line[t + 1];
+}
+
+LINE(safe_joined_grid) {
+  int i = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = 2 * in[i];
+}

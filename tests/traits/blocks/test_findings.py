@@ -1,0 +1,123 @@
+"""What `suggest` makes of kernels that assume something of their launch, on five targets."""
+
+import json
+import subprocess
+
+import pytest
+
+from launchcfg import explain, kernels
+from launchcfg.binaries.names import demangle
+from launchcfg.traits.blocks.wording import ANY_BLOCK, findings
+from launchcfg.traits.reading import constraints_of
+from tests.support.block_kernels import DEVICES, FOLDER, built, suggested
+from tests.support.oracles import need_program
+
+every_target = pytest.mark.parametrize("target", DEVICES)
+
+MEASURED = json.loads((FOLDER / "assumptions.json").read_text())["kernels"]
+# What no block can mend, by the option that the warning must name.
+NEEDS = {
+    "lone_block_sum_64": "per_block=n",
+    "block_per_row_scale": "per_block",
+    "block_per_row_sum": "per_block",
+    "dynamic_swap": "shared, with at least 4 bytes a thread",
+    "dynamic_tree": "shared, with at least 4 bytes a thread",
+    "reads_per_block_512": "pass that size as threads",
+    "writes_per_block_512": "pass that size as threads",
+}
+
+
+@every_target
+def test_each_block_is_one_that_was_right_on_a_gpu_or_comes_with_a_warning(target):
+    wrong = {}
+    for name, label in MEASURED.items():
+        n = label["n"] if isinstance(label["n"], int) else tuple(label["n"])
+        right = [each if isinstance(each, int) else tuple(each) for each in label["right"]]
+        (threads, _), warnings = suggested(built("assumptions.cu", target)[name], n)
+        needs = NEEDS.get(name)
+        if target == "gfx90a" and name == "unguarded_line":  # No block of 64 lanes divides n.
+            needs = "exact=True"
+        if needs:
+            is_as_wanted = len(warnings) == 1 and needs in warnings[0]
+        else:
+            is_as_wanted = not warnings and (threads in right or is_unmeasured(name, threads))
+        if not is_as_wanted:
+            wrong[name] = threads, warnings
+    assert wrong == {}
+
+
+def is_unmeasured(name, threads):
+    """Only some 2-D shapes were run."""
+    return name == "unguarded_width_from_grid" and not any(1000 % each for each in threads)
+
+
+@every_target
+def test_no_block_that_was_wrong_on_a_gpu_is_called_right(target):
+    for name, label in MEASURED.items():
+        constraints = constraints_of(built("assumptions.cu", target)[name])
+        if isinstance(label["n"], int) and name not in NEEDS and "guard" not in name:
+            allowed = {k for k in (32, 64, 128, 256, 512, 1024) if constraints.verdict((k,)) == "right"}
+            wanted = {k for k in label["right"] if k & k - 1 == 0}
+            assert allowed == (set() if name == "lone_block_covers_n" else wanted), name
+
+
+@every_target
+def test_kernels_that_suit_any_block_have_no_finding(target):
+    both = built("assumptions.cu", target) | built("idioms.cu", target)
+    found = {name: findings(constraints_of(k)) for name, k in both.items() if name.startswith("safe")}
+    # One fills 16 slots in one pass, which every block of whole waves does.
+    assert found.pop("safe_small_table")[0].endswith("at least 16 threads")
+    assert found == dict.fromkeys(found, (ANY_BLOCK,))
+
+
+IDIOMS = {
+    "tiled_loop_192": (192, None),
+    "four_each_128": (128, None),
+    "shifted_index_64": (64, None),
+    "wide_index_256": (256, None),
+    "asserts_96": (96, None),
+    "volatile_tree_64": (64, None),
+    "tile_12x12": ((12, 12), None),
+    "transpose_32x8": ((32, 8), None),
+    "halo_256_step_254": (256, "pass per_block, with 254"),
+    "warp_rows_256": (256, "pass per_block, with 8"),
+    "row_loop_128": (128, "pass per_block"),
+    "fixed_grid_30": (128, "a grid of 30 blocks"),
+    "row_of_any_length": (None, "pass that size as threads"),
+    "both_shared": (None, "at least 8 bytes a thread"),
+    "unguarded_border": (None, "does not check its index"),
+}
+
+
+@every_target
+def test_idioms(target):
+    wrong = {}
+    for name, (block, warning) in IDIOMS.items():
+        n = (1001, 1001) if isinstance(block, tuple) else 1_000_003
+        (threads, _), warnings = suggested(built("idioms.cu", target)[name], n)
+        warns_as_wanted = warnings and warning in warnings[0] if warning else not warnings
+        if block not in (None, threads) or not warns_as_wanted:
+            wrong[name] = threads, warnings
+    assert wrong == {}
+    columns = constraints_of(built("idioms.cu", target)["columns_at_most_64"])
+    assert [columns.verdict((k,)) for k in (32, 64, 128)] == ["right", "right", "wrong"]
+
+
+@every_target
+def test_a_finding_gives_its_evidence(target):
+    kernel = built("assumptions.cu", target)["slots_at_most_64"]
+    explanation = explain(kernel, 10**6, device=DEVICES[target])
+    assert explanation.findings == (
+        "it stores to a 512-byte shared array at 4 x thread: at most 64 threads",
+    )
+    assert "512-byte shared array" in str(explanation)
+
+
+def test_cubs_collectives_each_get_their_own_size(tmp_path):
+    command = [need_program("nvcc"), "-cubin", "-arch=sm_90", FOLDER / "collectives.cu"]
+    subprocess.run([*command, "-o", tmp_path / "cub.cubin"], check=True)
+    found = {demangle(each.name): suggested(each, 10**6) for each in kernels(tmp_path / "cub.cubin")}
+    assert len(found) == 18
+    for name, (launch, warnings) in found.items():
+        assert f"<{launch.threads}>" in name
+        assert warnings == [], name
