@@ -26,6 +26,19 @@ def machine_code(kernel: Kernel) -> bytes | None:
     return bytes(code) if code else None
 
 
+def compiler_constants(kernel: Kernel) -> memoryview:
+    """A cubin kernel's constant bank 2, where ptxas keeps numbers that fit no instruction."""
+    assert kernel.image is not None
+    return _constant_banks(kernel.image.read()).get(f".nv.constant2.{kernel.name}", memoryview(b""))
+
+
+@lru_cache(maxsize=1)
+def _constant_banks(content: bytes) -> dict[str, memoryview]:
+    elf = Elf(content)
+    sections = (each for each in elf.sections if each.name.startswith(".nv.constant2."))
+    return {section.name: elf.section_data(section) for section in sections}
+
+
 @lru_cache(maxsize=1)  # Callers go through a module's kernels in turn.
 def _functions(format: ImageFormat, content: bytes) -> dict[str, memoryview]:
     if format == "patch_tokens":

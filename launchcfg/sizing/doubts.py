@@ -41,6 +41,8 @@ def doubts_about(
     found = [*_about_axes(constraints, n, grid, options)]
     if not is_given:
         found += _about_block(constraints, shape, n)
+    if not is_given and not options.per_block and set(options.per_thread) == {1}:
+        found += _about_tiles(constraints, shape)
     # A caller who knows better than the code which block it takes also knows what that covers.
     if not (is_given and constraints.verdict(shape) != "right"):
         found += _about_shares(constraints, n, grid, options)
@@ -138,6 +140,19 @@ def _about_shares(
                 f"the kernel's index moves by {elements} from one block to the next"
                 f"{_along([axis], n)}, which is less than this launch takes a block to cover: "
                 f"pass per_block, with {elements} for that"
+            )
+
+
+def _about_tiles(constraints: BlockConstraints, shape: Extents) -> Iterator[str]:
+    """A grid that is too large, where no bounds check makes up for it."""
+    for axis, (threads, elements) in enumerate(
+        zip(shape, constraints.elements_per_block, strict=False)
+    ):
+        if axis in constraints.unguarded_axes and (elements or 0) > threads:
+            yield (
+                f"a block of the kernel takes {elements} elements{_along([axis], shape)} with "
+                f"{threads} threads, and checks no bound: pass per_block, with {elements} for "
+                "that if n counts the elements"
             )
 
 

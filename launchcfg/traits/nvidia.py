@@ -46,14 +46,15 @@ _TEXTURE_LOADS = (0x160, 0x161, 0x163, 0x164, 0x166, 0x167, 0x16C, 0x16D, 0x198,
 _SURFACE_STORES = (0x19C, 0x19D)
 # Generic loads, stores and atomics count as global, which they mostly are.
 _MEMORY = {
-    **dict.fromkeys((0x180, 0x181), Op.GLOBAL_LOAD),
-    **dict.fromkeys((0x185, 0x186), Op.GLOBAL_STORE),
+    **dict.fromkeys((0x17E, 0x180, 0x181), Op.GLOBAL_LOAD),
+    **dict.fromkeys((0x17F, 0x185, 0x186), Op.GLOBAL_STORE),
     **dict.fromkeys((0x18A, 0x18B, 0x18E, 0x1A2, 0x1A3, 0x1A6, 0x1A8, 0x1A9), Op.GLOBAL_ATOMIC),
     **dict.fromkeys((0x03B, 0x184, 0x188), Op.SHARED_ACCESS),
     **dict.fromkeys((0x18C, 0x18D), Op.SHARED_ATOMIC),
     **dict.fromkeys((0x183, 0x187), Op.LOCAL_ACCESS),
 }
-_NO_RESULT = frozenset({0x185, 0x186, 0x187, 0x188, 0x18E, 0x1A6})
+_WIDEST_ACCESSES = (0x17E, 0x17F)  # 256 bits, from sm_100 on.
+_NO_RESULT = frozenset({0x17F, 0x185, 0x186, 0x187, 0x188, 0x18E, 0x1A6})
 ACCESS_BYTES = (1, 1, 2, 2, 4, 8, 16, 16)
 _ENDS = {0x149: Op.SWITCH, 0x158: Op.SWITCH, 0x14D: Op.END, 0x150: Op.END}
 _IF_DIVERGED = 2
@@ -235,6 +236,8 @@ class _Decoder:
         size_bytes = ACCESS_BYTES[bits >> 73 & 7]
         first = bits >> 16 & 255
         writes = [first + word for word in range(max(1, size_bytes // 4))]
+        if code in _WIDEST_ACCESSES:
+            size_bytes, writes = 32, [(bits >> at & 255) + k for at in (16, 64) for k in range(4)]
         if op in (Op.GLOBAL_ATOMIC, Op.SHARED_ATOMIC):
             # The field names a type here, not a width, and its codes differ between opcodes.
             size_bytes = 4

@@ -64,7 +64,7 @@ for verb in ("load", "store"):
 
 # What each mnemonic computes exactly, as a replacement for the first pattern that matches it all.
 OPERATIONS = {
-    r"[sv]_movk?_[bi](16|32)|v_readfirstlane_b32": "move",
+    r"[sv]_movk?_[bi]32|v_readfirstlane_b32": "move",
     r"[sv]_mov_b64": "move_pair",
     r"v_(pk_mov|readlane|writelane|accvgpr_read|accvgpr_write|swap)(_b32)?": r"\1",
     r"v_(add|sub|subrev)_co_u32": r"\1_carry_out",
@@ -80,7 +80,7 @@ OPERATIONS = {
     r"s_(lshl[1-4]_add)_u32": r"\1",
     r"[sv]_((lshl|lshr|ashr)(rev)?)_[bi]32": r"\1",
     r"[sv]_((lshl|lshr|ashr)(rev)?)_[bi]64": r"\1_pair",
-    r"v_(add|sub|mul|mad|lshlrev|lshrrev|and|or)(_lo|_nc|_legacy)?_[bu]16": r"\1_half",
+    r"v_(mov|add|sub|mul|mad|lshlrev|lshrrev|and|or|xor)(_lo|_nc|_legacy)?_[bu]16": r"\1_half",
     r"s_(and|or)(n|_not)(2|1)_b(32|64)": r"\1_not",
     r"s_(and|or)(n2|_not1)_saveexec_b(32|64)": r"\1_not_saveexec",
     r"[sv]_((and|or|xor|nand|nor|xnor|not)(_saveexec)?)_b(32|64)": r"\1",

@@ -24,12 +24,15 @@ OPERATIONS: dict[str, Callable[[int, int], int]] = {
 # A mask of this many low bits only trims an index to the width of a multiplier or an address.
 _WIDE_MASK = (1 << 24) - 1
 _LANE_BITS = range(2, 7)
+_WAVE_BITS = 5
 
 
 class Algebra(Polynomials):
     def __init__(self, max_threads: int, is_flat: bool, logic: Logic) -> None:
         super().__init__(max_threads, is_flat)
         self.logic = logic
+        self.lanes_along_x = 0
+        """The widest wave that the code has divided x into."""
         self._extremes: dict[Expression, tuple[str, bool]] = {}
         """Each minimum and maximum: its test, and whether it is a maximum."""
         self.zero.condition, self.ones.condition = FALSE, TRUE
@@ -75,6 +78,15 @@ class Algebra(Polynomials):
         rest = {atoms: k for atoms, k in a.terms.items() if k & low}
         return self.polynomial(whole), self.polynomial(rest)
 
+    def _within_wave(self, a: Expression, bits: int) -> int:
+        """The source to add to `a` split at that bit, if that parts a wave's lanes from it."""
+        is_index = a.sources & src.ANY_THREAD and not a.sources & (src.ARGUMENT | src.LOADED)
+        if not (is_index and bits in _LANE_BITS and min(a.terms.values()) > 0):
+            return 0
+        if a.terms.get((self.thread[0],)) == 1 and a.sources & src.ANY_THREAD == src.THREAD[0]:
+            self.lanes_along_x = max(self.lanes_along_x, 1 << bits if bits >= _WAVE_BITS else 0)
+        return src.WITHIN_WAVE
+
     def shift_left(self, a: Expression, by: Expression) -> Expression:
         if by.constant is not None:
             return self.scale(a, 1 << (by.constant & 63))
@@ -94,7 +106,7 @@ class Algebra(Polynomials):
         most = None if rest.most is None else rest.most >> bits
         if most is not None:
             op = "shift_right"
-        return self.add(whole, self._operation(op, rest, by, most, _within_wave(rest, bits)))
+        return self.add(whole, self._operation(op, rest, by, most, self._within_wave(rest, bits)))
 
     def shift_right_signed(self, a: Expression, by: Expression) -> Expression:
         return self.shift_right(a, by, "shift_right_signed")
@@ -159,7 +171,7 @@ class Algebra(Polynomials):
         if not lost or (mask > 0 and not lost & _WIDE_MASK and a.sources & src.NOT_KNOWN):
             return a
         most = possible & mask if mask > 0 or possible > 0 else None
-        split = _within_wave(a, (mask if mask & 1 else ~mask & mask - 1).bit_length())
+        split = self._within_wave(a, (mask if mask & 1 else ~mask & mask - 1).bit_length())
         return self._operation("and", a, b, most, split)
 
     def bit_or(self, a: Expression, b: Expression) -> Expression:
@@ -244,6 +256,10 @@ class Algebra(Polynomials):
         if a in self._extremes and self._extremes[a][0] == op:
             join = logic.both if self._extremes[a][1] else logic.either
             return join(*(self._test(op, part, b) for part in a.operands[1:]))
+        if op == "equal" and limit == 0 and a.op == "and" and a.sources & src.ANY_BLOCK:
+            whole, mask = a.operands
+            if (mask.constant or 0) < 0 and (-mask.constant).bit_count() == 1:
+                return self._test("less", whole, self.negate(mask))
         if a.op != "or" or limit is None or a.sources & src.LOADED:
             return None
         if op == "less_signed":
@@ -354,9 +370,3 @@ def _possible_bits(a: Expression) -> int:
         lowest |= coefficient
     above = -(lowest & -lowest)
     return above if a.most is None else above & (1 << a.most.bit_length()) - 1
-
-
-def _within_wave(a: Expression, bits: int) -> int:
-    is_index = a.sources & src.ANY_THREAD and not a.sources & (src.ARGUMENT | src.LOADED)
-    is_index = is_index and min(a.terms.values()) > 0
-    return src.WITHIN_WAVE if is_index and bits in _LANE_BITS else 0

@@ -176,8 +176,8 @@ class AmdSemantics:
         bits = self._bits
         if form.startswith("VOP3"):
             operands = [self._source(bits >> at & 511) for at in (32, 41, 50)]
-            if name.endswith("_half") and bits >> 11 & 15:
-                return None
+            if name.endswith("_half"):
+                return self._on_halves(name, VECTOR + (bits & 255), operands, bits >> 11 & 15)
             flag = bits & 255 if name.startswith("cmp") else bits >> 8 & 127
             return self._compute(name, bits & 255, operands, flag)
         first, second, result = bits & 511, VECTOR + (bits >> 9 & 255), bits >> 17 & 255
@@ -193,10 +193,28 @@ class AmdSemantics:
             return self._compute(name, result, [*operands, VCC], flag)
         if first in EXTRA_WORD:  # It reads another lane.
             return None
-        on_high_half = first >= VECTOR + 128 or (second | result) & 128
-        if name.endswith("_half") and self._generation >= 11 and on_high_half:
-            return None
+        if name.endswith("_half") and self._generation >= 11:
+            # Bit 7 of a vector register's number picks its high half.
+            first, high = (first - 128, 1) if first >= VECTOR + 128 else (first, 0)
+            high |= (second >> 7 & 1) << 1 | (result >> 7) << 3
+            operands = [self._source(first), second & ~128]
+            return self._on_halves(name, VECTOR + (result & 127), operands, high)
         return self._compute(name, result, [self._source(first), second, VCC], VCC)
+
+    def _on_halves(self, name: str, result: int, operands: list[Tree], high: int) -> Writes:
+        """`high` has a bit for each operand, and then for the result, that is a high half."""
+        g, sixteen = self._algebra, self._number(16)
+        halves = [
+            (g.shift_right, a, sixteen) if high >> k & 1 else a for k, a in enumerate(operands)
+        ]
+        value = self._formula(ARITHMETIC[name], halves)
+        if self._generation < 11:
+            return [(result, inexact_of(operands) if high & 8 else value)]
+        low: Tree
+        top: Tree
+        low, top = (g.field, result, g.zero, sixteen), (g.shift_right, result, sixteen)
+        low, top = (low, value) if high & 8 else (value, top)
+        return [(result, (g.add, low, (g.shift_left, top, sixteen)))]
 
     def _part(self, number: int, fields: int) -> Tree:
         """An operand under SDWA: a byte, a half or all of a register."""

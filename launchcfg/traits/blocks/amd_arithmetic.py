@@ -64,6 +64,8 @@ ARITHMETIC: dict[str, Formula] = {
     "and_or": lambda g, a, b, c: g.bit_or(g.bit_and(a, b), c),
     "or3": lambda g, a, b, c: g.bit_or(g.bit_or(a, b), c),
     "xad": lambda g, a, b, c: g.add(g.bit_xor(a, b), c),
+    "mov_half": low_half,
+    "xor_half": lambda g, a, b: low_half(g, g.bit_xor(a, b)),
     "add_half": lambda g, a, b: low_half(g, g.add(a, b)),
     "sub_half": lambda g, a, b: low_half(g, g.subtract(a, b)),
     "mul_half": lambda g, a, b: low_half(g, g.multiply(a, b)),

@@ -129,8 +129,8 @@ OPCODES = {
         sign_extend 15 xnor_saveexec 42-43 xor_saveexec 36-37 SOPC bitcmp0 12 bitcmp1 13 cmp_eq 0 6
         16 cmp_ge_i 3 cmp_ge_u 9 cmp_gt_i 2 cmp_gt_u 8 cmp_le_i 5 cmp_le_u 11 cmp_lt_i 4 cmp_lt_u 10
         cmp_ne 1 7 17 SOPP execnz 38 execz 37 scc0 33 scc1 34 trap 16 vccnz 36 vccz 35 VOP3P matrix
-        64-69 VOP1 convert 5-6 move 1-2 28 not 55 reverse 56 swap 101 VOPC cmp_eq 66 74 82 90
-        cmp_ge_i 70 86 cmp_ge_u 78 94 cmp_gt_i 68 84 cmp_gt_u 76 92 cmp_le_i 67 83 cmp_le_u 75 91
+        64-69 VOP1 convert 5-6 mov_half 28 move 1-2 not 55 reverse 56 swap 101 VOPC cmp_eq 66 74 82
+        90 cmp_ge_i 70 86 cmp_ge_u 78 94 cmp_gt_i 68 84 cmp_gt_u 76 92 cmp_le_i 67 83 cmp_le_u 75 91
         cmp_lt_i 65 81 cmp_lt_u 73 89 cmp_ne 69 77 85 93 cmpx_eq 194 202 210 218 cmpx_ge_i 198 214
         cmpx_ge_u 206 222 cmpx_gt_i 196 212 cmpx_gt_u 204 220 cmpx_le_i 195 211 cmpx_le_u 203 219
         cmpx_lt_i 193 209 cmpx_lt_u 201 217 cmpx_ne 197 205 213 221 VOP3 accumulate 262 299 310 add
@@ -143,25 +143,25 @@ OPCODES = {
         389-390 lshl_add 582 lshl_or 598 lshlrev 280 lshlrev_half 824 lshlrev_pair 828 lshrrev 281
         lshrrev_half 825 lshrrev_pair 829 mad 522-523 mad_half 577 mad_wide_i 767 mad_wide_u 766
         max3 541 max_i 274 max_u 276 mbcnt_hi 800 mbcnt_lo 799 med3 544 min3 538 min_i 273 min_u 275
-        move 385 412 mul 265 267 812 mul_half 773 mul_hi_i 814 mul_hi_u 813 not 439 or 284 or3 600
-        or_half 867 readlane 864 reverse 440 select 257 sub 294 805 sub_carry_in 289 sub_carry_out
-        769 sub_half 772 subrev 295 subrev_carry_in 290 subrev_carry_out 770 writelane 865 xad 581
-        xnor 286 xor 285 DS atomic 0-1 3-11 16-19 21 64-65 67-75 80-83 atomic_rtn 32-33 35-43 45
-        48-51 96-97 99-107 109 112-115 121 bpermute 179 permute 178 read2_32 55 read2_64 119
-        read2st64_32 56 read2st64_64 120 read_128 255 read_16 59-60 166-167 read_32 54 read_64 118
-        read_8 57-58 162-165 read_96 254 swizzle 53 write2_32 14 write2_64 78 write2st64_32 15
-        write2st64_64 79 write_128 223 write_16 31 161 write_32 13 write_64 77 write_8 30 160
-        write_96 222 SMEM FLAT atomic_add 53 63 67 76 BUFFER SOPK add 15 cmp_eq 3 9 30 cmp_ge_i 6
-        cmp_ge_u 12 cmp_gt_i 5 cmp_gt_u 11 cmp_le_i 8 cmp_le_u 14 cmp_lt_i 7 cmp_lt_u 13 cmp_ne 4 10
-        move 0 29 mul 16 SOP2 add 0 2 111 add_carry_in 4 and 22-23 and_not 34-35 ashr 12 ashr_pair
-        13 bfe_i 39 bfe_u 38 cmp_eq 99 105 126 cmp_ge_i 102 cmp_ge_u 108 cmp_gt_i 101 cmp_gt_u 107
-        cmp_le_i 104 cmp_le_u 110 cmp_lt_i 103 cmp_lt_u 109 cmp_ne 100 106 lshl 8 lshl1_add 14
-        lshl2_add 15 lshl3_add 16 lshl4_add 17 lshl_pair 9 lshr 10 lshr_pair 11 max_i 20 max_u 21
-        min_i 18 min_u 19 move 96 125 mul 44 112 mul_hi_i 46 mul_hi_u 45 nand 28-29 nor 30-31 or
-        24-25 or_not 36-37 select 48-49 sub 1 3 sub_carry_in 5 xnor 32-33 xor 26-27 VOP2 accumulate
-        6 43 54 add 37 add_carry_in 32 and 27 ashrrev 26 lshlrev 24 lshrrev 25 max_i 18 max_u 20
-        min_i 17 min_u 19 mul 9 11 or 28 select 1 sub 38 sub_carry_in 33 subrev 39 subrev_carry_in
-        34 xnor 30 xor 29
+        mov_half 412 move 385 mul 265 267 812 mul_half 773 mul_hi_i 814 mul_hi_u 813 not 439 or 284
+        or3 600 or_half 867 readlane 864 reverse 440 select 257 sub 294 805 sub_carry_in 289
+        sub_carry_out 769 sub_half 772 subrev 295 subrev_carry_in 290 subrev_carry_out 770 writelane
+        865 xad 581 xnor 286 xor 285 xor_half 868 DS atomic 0-1 3-11 16-19 21 64-65 67-75 80-83
+        atomic_rtn 32-33 35-43 45 48-51 96-97 99-107 109 112-115 121 bpermute 179 permute 178
+        read2_32 55 read2_64 119 read2st64_32 56 read2st64_64 120 read_128 255 read_16 59-60 166-167
+        read_32 54 read_64 118 read_8 57-58 162-165 read_96 254 swizzle 53 write2_32 14 write2_64 78
+        write2st64_32 15 write2st64_64 79 write_128 223 write_16 31 161 write_32 13 write_64 77
+        write_8 30 160 write_96 222 SMEM FLAT atomic_add 53 63 67 76 BUFFER SOPK add 15 cmp_eq 3 9
+        30 cmp_ge_i 6 cmp_ge_u 12 cmp_gt_i 5 cmp_gt_u 11 cmp_le_i 8 cmp_le_u 14 cmp_lt_i 7 cmp_lt_u
+        13 cmp_ne 4 10 move 0 29 mul 16 SOP2 add 0 2 111 add_carry_in 4 and 22-23 and_not 34-35 ashr
+        12 ashr_pair 13 bfe_i 39 bfe_u 38 cmp_eq 99 105 126 cmp_ge_i 102 cmp_ge_u 108 cmp_gt_i 101
+        cmp_gt_u 107 cmp_le_i 104 cmp_le_u 110 cmp_lt_i 103 cmp_lt_u 109 cmp_ne 100 106 lshl 8
+        lshl1_add 14 lshl2_add 15 lshl3_add 16 lshl4_add 17 lshl_pair 9 lshr 10 lshr_pair 11 max_i
+        20 max_u 21 min_i 18 min_u 19 move 96 125 mul 44 112 mul_hi_i 46 mul_hi_u 45 nand 28-29 nor
+        30-31 or 24-25 or_not 36-37 select 48-49 sub 1 3 sub_carry_in 5 xnor 32-33 xor 26-27 VOP2
+        accumulate 6 43 54 add 37 add_carry_in 32 and 27 ashrrev 26 lshlrev 24 lshrrev 25 max_i 18
+        max_u 20 min_i 17 min_u 19 mul 9 11 or 28 select 1 sub 38 sub_carry_in 33 subrev 39
+        subrev_carry_in 34 xnor 30 xor 29
     """,
     12: """
         SOP1 abs_i 21 and_not_saveexec 48-49 and_saveexec 32-33 move 0 move_pair 1 nand_saveexec
@@ -186,18 +186,19 @@ OPCODES = {
         267 812 mul_half 773 mul_hi_i 814 mul_hi_u 813 not 439 or 284 or3 600 or_half 867 readlane
         864 reverse 440 select 257 sub 294 805 sub_carry_in 289 sub_carry_out 769 sub_half 772
         subrev 295 subrev_carry_in 290 subrev_carry_out 770 writelane 865 xad 581 xnor 286 xor 285
-        DS atomic 0-1 3-11 16 18-19 21 50-51 64-65 67-75 80 82-83 114-115 153 169 atomic_rtn 32-33
-        35-43 45 48 96-97 99-107 109 112 121 bpermute 179 permute 178 read2_32 55 read2_64 119
-        read2st64_32 56 read2st64_64 120 read_128 255 read_16 59-60 166-167 read_32 54 read_64 118
-        read_8 57-58 162-165 read_96 254 swizzle 53 write2_32 14 write2_64 78 write2st64_32 15
-        write2st64_64 79 write_128 223 write_16 31 161 write_32 13 write_64 77 write_8 30 160
-        write_96 222 SMEM FLAT atomic_add 53 63 67 76 BUFFER SOPK add 15 cmp_eq 30 move 0 29 mul 16
-        SOP2 add 0 2 83 111 add_carry_in 4 and 22-23 and_not 34-35 ashr 12 ashr_pair 13 bfe_i 39
-        bfe_u 38 cmp_eq 126 lshl 8 lshl1_add 14 lshl2_add 15 lshl3_add 16 lshl4_add 17 lshl_pair 9
-        lshr 10 lshr_pair 11 max_i 20 max_u 21 min_i 18 min_u 19 move 96 125 mul 44 85 112 mul_hi_i
-        46 mul_hi_u 45 nand 28-29 nor 30-31 or 24-25 or_not 36-37 select 48-49 sub 1 3 84
-        sub_carry_in 5 xnor 32-33 xor 26-27 VOP2 accumulate 43 54 add 37 add_carry_in 32 and 27
-        ashrrev 26 lshlrev 24 lshlrev_pair 31 lshrrev 25 max_i 18 max_u 20 min_i 17 min_u 19 mul 9
-        11 or 28 select 1 sub 38 sub_carry_in 33 subrev 39 subrev_carry_in 34 xnor 30 xor 29
+        xor_half 868 DS atomic 0-1 3-11 16 18-19 21 50-51 64-65 67-75 80 82-83 114-115 153 169
+        atomic_rtn 32-33 35-43 45 48 96-97 99-107 109 112 121 bpermute 179 permute 178 read2_32 55
+        read2_64 119 read2st64_32 56 read2st64_64 120 read_128 255 read_16 59-60 166-167 read_32 54
+        read_64 118 read_8 57-58 162-165 read_96 254 swizzle 53 write2_32 14 write2_64 78
+        write2st64_32 15 write2st64_64 79 write_128 223 write_16 31 161 write_32 13 write_64 77
+        write_8 30 160 write_96 222 SMEM FLAT atomic_add 53 63 67 76 BUFFER SOPK add 15 cmp_eq 30
+        move 0 29 mul 16 SOP2 add 0 2 83 111 add_carry_in 4 and 22-23 and_not 34-35 ashr 12
+        ashr_pair 13 bfe_i 39 bfe_u 38 cmp_eq 126 lshl 8 lshl1_add 14 lshl2_add 15 lshl3_add 16
+        lshl4_add 17 lshl_pair 9 lshr 10 lshr_pair 11 max_i 20 max_u 21 min_i 18 min_u 19 move 96
+        125 mul 44 85 112 mul_hi_i 46 mul_hi_u 45 nand 28-29 nor 30-31 or 24-25 or_not 36-37 select
+        48-49 sub 1 3 84 sub_carry_in 5 xnor 32-33 xor 26-27 VOP2 accumulate 43 54 add 37
+        add_carry_in 32 and 27 ashrrev 26 lshlrev 24 lshlrev_pair 31 lshrrev 25 max_i 18 max_u 20
+        min_i 17 min_u 19 mul 9 11 or 28 select 1 sub 38 sub_carry_in 33 subrev 39 subrev_carry_in
+        34 xnor 30 xor 29
     """,
 }

@@ -9,6 +9,7 @@ from launchcfg.model.integers import AXES
 from launchcfg.model.kernel import Kernel
 from launchcfg.traits.blocks.sources import TOTAL
 
+LARGEST_BLOCK = 1024
 _WAVE = 32
 
 Verdict = Literal["right", "wrong", "unknown"]
@@ -33,11 +34,15 @@ class Bound(NamedTuple):
         return self.axis % TOTAL + 1 if self.least > 1 else 1
 
     @property
-    def along_x_only(self) -> bool:
-        return self.axis in (0, TOTAL)
+    def axes(self) -> set[int]:
+        return {self.axis}
+
+    @property
+    def is_exact(self) -> bool:
+        return self.least == self.most
 
     def limit(self, is_flat: bool) -> str:
-        if self.least == self.most:
+        if self.is_exact:
             amount = f"exactly {self.least}"
         elif self.most is None:
             amount = f"at least {self.least}"
@@ -64,8 +69,8 @@ class EqualAxes(NamedTuple):
         return self.second + 1
 
     @property
-    def along_x_only(self) -> bool:
-        return False
+    def axes(self) -> set[int]:
+        return {self.first, self.second}
 
     def limit(self, is_flat: bool) -> str:
         return f"as many threads along {AXES[self.first]} as along {AXES[self.second]}"
@@ -137,7 +142,7 @@ class BlockConstraints:
 
     def fixed_extent(self, axis: int) -> int | None:
         bounds = [rule for rule in self.rules if isinstance(rule, Bound) and rule.axis == axis]
-        return next((each.least for each in bounds if each.least == each.most), None)
+        return next((each.least for each in bounds if each.is_exact), None)
 
     def for_n(self, n: tuple[int, ...], per_block: tuple[int, ...] | None) -> "BlockConstraints":
         """With the axes on which a deeper block would miss elements, or only repeat them.

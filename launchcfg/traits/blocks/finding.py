@@ -1,10 +1,11 @@
 """From a kernel to its `BlockConstraints`.
 
 `walk` takes a `Machine` through the code once, with indices and sizes as symbols, and records each
-access with its address and guard. `indices`, `shared_memory` and `waves` then say which blocks
-those suit, and `grid_use` what they need of the grid.
+access with its address and guard. `votes`, `shared_memory` and `waves` then say which blocks those
+suit, and `grid_use` what they need of the grid.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from launchcfg.model.integers import AXES
@@ -12,21 +13,31 @@ from launchcfg.model.kernel import Kernel
 from launchcfg.model.notes import UNLINKED_CUBIN
 from launchcfg.traits.blocks import sources as src
 from launchcfg.traits.blocks.algebra import Algebra
+from launchcfg.traits.blocks.bounds_checks import BoundsChecks
 from launchcfg.traits.blocks.conditions import Logic
-from launchcfg.traits.blocks.constraints import BlockConstraints, Bound, Rule, from_metadata
+from launchcfg.traits.blocks.constraints import (
+    LARGEST_BLOCK,
+    BlockConstraints,
+    Bound,
+    Rule,
+    from_metadata,
+)
 from launchcfg.traits.blocks.grid_use import GridUse
 from launchcfg.traits.blocks.indices import Indices
 from launchcfg.traits.blocks.machine import Machine
 from launchcfg.traits.blocks.shared_memory import SharedMemory
-from launchcfg.traits.blocks.sizes import asserted_bounds, voted_bounds, with_shared_memory
+from launchcfg.traits.blocks.shared_samples import SharedSamples
+from launchcfg.traits.blocks.sizes import asserted_bounds, first_exact, with_shared_memory
+from launchcfg.traits.blocks.votes import equal_axes, is_spare_room, voted_bounds, votes_of
 from launchcfg.traits.blocks.walk import Walk
-from launchcfg.traits.blocks.waves import one_wave_bound
+from launchcfg.traits.blocks.waves import wave_bounds
 from launchcfg.traits.control_flow import graph_of
 from launchcfg.traits.description import Traits
 from launchcfg.traits.program import Op, Program, UnreadableCodeError
 
-_LARGEST_BLOCK = 1024
-_LOGIC_STEPS, _LOGIC_STEPS_PER_INSTRUCTION = 3000, 20
+_LOGIC_STEPS, _LOGIC_STEPS_PER_INSTRUCTION = 5000, 20
+_NVIDIA_WAVE = 32
+_ALL_AXES = frozenset(range(len(AXES)))
 
 
 def from_code(kernel: Kernel, program: Program, traits: Traits) -> BlockConstraints:
@@ -43,10 +54,14 @@ def from_code(kernel: Kernel, program: Program, traits: Traits) -> BlockConstrai
         known = replace(known, is_read=True)
     except (UnreadableCodeError, RecursionError):
         machine.algebra.logic.renew()  # What it has met so far is still evidence.
-    if _hides_work(kernel, program, machine):
-        return from_metadata(kernel)
+    ops = {each.op for each in program.instructions}
+    # Indices that go through a call or the stack are lost to view, as all are in a debug build.
+    if ops & {Op.CALL, Op.LOCAL_ACCESS} and not machine.used() & (src.ANY_THREAD | src.ANY_BLOCK):
+        return from_metadata(kernel) if _is_amd(kernel) else replace(known, is_read=False)
+    if _is_amd(kernel) and known.is_read and not ops & {Op.CALL, Op.LOCAL_ACCESS}:
+        known = _with_used_axes(known, machine)
     try:
-        return _judge(kernel, machine, traits, known)
+        return _Judge(kernel, machine, known).constraints(traits.reads_grid_size)
     except (UnreadableCodeError, RecursionError):
         return replace(known, is_read=False)
 
@@ -67,7 +82,7 @@ def walk(machine: Machine, kernel: Kernel, program: Program, traits: Traits) -> 
     else:
         from launchcfg.traits.blocks.nvidia import NvidiaSemantics
 
-        Walk(machine, graph, NvidiaSemantics(machine, program).step).run()
+        Walk(machine, graph, NvidiaSemantics(machine, program, kernel).step).run()
 
 
 def _is_amd(kernel: Kernel) -> bool:
@@ -75,129 +90,104 @@ def _is_amd(kernel: Kernel) -> bool:
 
 
 def _wave(kernel: Kernel) -> int:
-    return kernel.wave_size or 32
+    return kernel.wave_size or _NVIDIA_WAVE
 
 
 def _max_threads(kernel: Kernel) -> int:
-    return min(kernel.max_threads or _LARGEST_BLOCK, _LARGEST_BLOCK)
+    return min(kernel.max_threads or LARGEST_BLOCK, LARGEST_BLOCK)
 
 
-def _hides_work(kernel: Kernel, program: Program, machine: Machine) -> bool:
-    """Whether it seems to leave its work, and so its indices, to a function that was not read."""
-    calls = any(each.op is Op.CALL for each in program.instructions)
-    return (
-        calls
-        and not any(machine.sources(each.address) & src.ANY_THREAD for each in machine.memory)
-        and (_is_amd(kernel) or not machine.memory)
-    )
-
-
-def _judge(
-    kernel: Kernel, machine: Machine, traits: Traits, known: BlockConstraints
-) -> BlockConstraints:
-    indices = Indices(machine)
-    grid = GridUse(machine, indices)
-    axes = range(len(AXES))
-    scaled = {axis for axis in axes if grid.is_scaled(axis)}
-    used = 0
+def _with_used_axes(known: BlockConstraints, machine: Machine) -> BlockConstraints:
+    """AMD hands a kernel its x indices unasked, so that `Traits` may list one that it ignores."""
+    used = machine.used()
     for access in (*machine.memory, *machine.shared):
-        used |= machine.sources(access.address.sources | access.guard.sources)
-        for loop in access.loops:
-            used |= machine.sources(loop.repeats)
-    # Cooperative groups read all three axes, to make the rank.
-    is_flat = not used & (src.THREAD[1] | src.THREAD[2] | src.BLOCK[1] | src.BLOCK[2])
-    shared = SharedMemory(
-        machine, kernel.shared_bytes or 0, _max_threads(kernel), _wave(kernel), is_flat
-    )
-    dynamic = shared.dynamic() or known.dynamic_shared
-    reads_size = bool(used & (src.ANY_SIZE | src.ANY_SCALED))
-
-    # A pitch of the largest block, beside an index that follows the block, is only room to spare.
-    votes = [
-        v
-        for v in indices.votes(reads_size)
-        if not (v.threads == _LARGEST_BLOCK and v.axis in scaled)
-    ]
-    if is_flat:
-        votes = [vote._replace(axis=0) for vote in votes]
-    rules: list[Rule] = [*asserted_bounds(machine)]
-    wave = one_wave_bound(machine, indices, _wave(kernel), 0 in scaled)
-    for bound in (*voted_bounds(votes, _max_threads(kernel)), *([wave] if wave else [])):
-        if not any(
-            isinstance(r, Bound) and r.axis == bound.axis and r.least == r.most for r in rules
-        ):
-            if bound.least == bound.most:
-                rules = [r for r in rules if not (isinstance(r, Bound) and r.axis == bound.axis)]
-            rules.append(bound)
-    rules += list({rule[:2]: rule for rule in indices.equal_axes()}.values())
-    rules, _ = with_shared_memory(rules, shared, not reads_size)
-    unsettled = None
-    if not any(isinstance(r, Bound) and r.most for r in rules) and (slots := shared.unread_slots()):
-        unsettled = "it stores to a fixed shared array by the thread index and an argument"
-        rules.append(Bound(src.TOTAL, slots, slots, unsettled))
-    does_work = any(access.kind != "load" for access in machine.memory)
-    uses_lanes = bool(used & src.ANY_THREAD or machine.shuffles)
-    if 0 not in known.thread_axes and (does_work or known.block_axes):
-        threads = _wave(kernel) if uses_lanes and not known.thread_axes else 1
-        rules.append(Bound(0, threads, threads, "it reads no thread index along x"))
-        if known.block_axes and not known.thread_axes:
-            unsettled = "it reads its block index but no thread index, so one thread or one wave"
-    found = replace(known, rules=tuple(rules), dynamic_shared=dynamic)
-
-    strided = {axis for axis in axes if grid.is_strided(axis)}
-    if grid.draws_tickets():
-        strided |= set(axes) - known.block_axes
-    elements = tuple(
-        max((v.elements for v in votes if v.axis % src.TOTAL == axis and v.elements), default=None)
-        if axis not in scaled
-        else None
-        for axis in axes
-    )
-    with_threads = known.thread_axes | ({0} if uses_lanes else set())
-    rows = {
-        axis
-        for axis in with_threads - scaled - strided
-        if grid.uses_block(axis) and not elements[axis]
-    }
-    single = (with_threads | {0}) - known.block_axes - strided if does_work else set()
-    unguarded = {
-        axis
-        for axis in with_threads - rows
-        if (axis in scaled or elements[axis] or axis in single)
-        and (grid.is_unguarded(axis, axis not in single) or grid.needs_whole_blocks(axis))
-    }
-    return replace(
-        found,
-        unsettled=unsettled or _unsettled(found, grid, scaled, traits),
-        needed_axes=frozenset(axis for axis in axes if grid.is_needed(axis)),
-        row_axes=frozenset(rows),
-        single_block_axes=frozenset(single),
-        unguarded_axes=frozenset(unguarded),
-        strided_axes=frozenset(strided),
-        fixed_grid=grid.fixed_grid(0),
-        elements_per_block=elements,
-    )
+        used |= machine.sources(access.value_sources)
+    threads = known.thread_axes - ({0} if not used & (src.THREAD[0] | src.RANK) else set())
+    blocks = known.block_axes - ({0} if not used & src.BLOCK[0] else set())
+    return replace(known, thread_axes=threads, block_axes=blocks)
 
 
-def _unsettled(
-    found: BlockConstraints, grid: GridUse, scaled: set[int], traits: Traits
-) -> str | None:
-    if found.fixed_extent(src.TOTAL):
-        return None
-    for axis in sorted(found.thread_axes):
-        if found.fixed_extent(axis):
-            continue
-        passes = grid.one_pass_indices(axis)
-        if axis not in scaled and passes:
-            return "each thread handles one element of its block's data, with no loop over the rest"
-        has_floor = any(isinstance(r, Bound) and r.least > 1 for r in found.rules)
-        if not has_floor and any(
-            grid.is_cut_by_argument(a, axis) for each in passes for a in each.accesses
-        ):
-            return "it takes a thread for each of a number of elements that an argument gives"
-        kinds = grid.per_block_accesses(axis) if axis in scaled else set()
-        if "load" in kinds:
-            return "it reads one value for each block, which was made for one size of block"
-        if kinds and not (found.dynamic_shared or traits.reads_grid_size):
-            return "it writes one value for each block, so the block's size decides what they mean"
-    return None
+class _Judge:
+    def __init__(self, kernel: Kernel, machine: Machine, known: BlockConstraints) -> None:
+        self._kernel, self._machine, self._known = kernel, machine, known
+        self._indices = Indices(machine)
+        self._grid = GridUse(machine, self._indices)
+        self._scaled = frozenset(filter(self._grid.is_scaled, _ALL_AXES))
+        used = machine.used()
+        self._reads_size = bool(used & (src.ANY_SIZE | src.ANY_SCALED))
+        self._uses_lanes = bool(used & src.ANY_THREAD or machine.shuffles)
+        self._does_work = any(access.kind != "load" for access in machine.memory)
+        # Cooperative groups read all three axes, only to make the rank.
+        is_flat = not used & sum((*src.THREAD[1:], *src.BLOCK[1:]))
+        self._shared = SharedMemory(machine, kernel.shared_bytes or 0, is_flat)
+        self._votes = [
+            vote._replace(axis=0) if is_flat else vote
+            for vote in votes_of(self._indices, self._reads_size)
+            if not is_spare_room(vote, self._scaled)
+        ]
+
+    def constraints(self, reads_grid_size: bool) -> BlockConstraints:
+        dynamic = self._shared.dynamic() or self._known.dynamic_shared
+        found = replace(self._known, rules=tuple(self._rules()), dynamic_shared=dynamic)
+        return self._with_grid(self._with_doubt(found, reads_grid_size))
+
+    def _rules(self) -> list[Rule]:
+        kernel, machine, indices = self._kernel, self._machine, self._indices
+        max_threads, wave = _max_threads(kernel), _wave(kernel)
+        rules = first_exact(
+            (
+                *asserted_bounds(machine),
+                *voted_bounds(self._votes, max_threads),
+                *wave_bounds(machine, indices, wave, 0 in self._scaled),
+            )
+        )
+        samples = SharedSamples(self._shared, max_threads, wave)
+        return with_shared_memory([*rules, *equal_axes(indices)], samples, not self._reads_size)
+
+    def _with_doubt(self, found: BlockConstraints, reads_grid_size: bool) -> BlockConstraints:
+        """With any sign of a size that the code does not show, and the best guess at it."""
+        guess: Bound | None = None
+        has_ceiling = any(isinstance(rule, Bound) and rule.most for rule in found.rules)
+        if 0 not in found.thread_axes and (self._does_work or found.block_axes):
+            threads = _wave(self._kernel) if self._uses_lanes and not found.thread_axes else 1
+            guess = Bound(0, threads, threads, "it reads no thread index along x")
+            is_open = found.block_axes and not found.thread_axes
+            doubt = "it reads its block index but no thread index" if is_open else None
+        elif not has_ceiling and (slots := self._shared.hidden_slots()):
+            doubt = "it stores to a fixed shared array by the thread index and an argument"
+            guess = Bound(src.TOTAL, slots, slots, doubt)
+        else:
+            may_vary = bool(found.dynamic_shared or reads_grid_size)
+            doubt = self._grid.sign_of_one_size(found, self._scaled, may_vary)
+            bound = _max_threads(self._kernel)
+            if doubt and not has_ceiling and found.block_axes and bound < LARGEST_BLOCK:
+                guess = Bound(src.TOTAL, bound, bound, f"its launch bound is {bound}")
+        return replace(found, rules=found.rules + ((guess,) if guess else ()), unsettled=doubt)
+
+    def _with_grid(self, found: BlockConstraints) -> BlockConstraints:
+        grid, scaled = self._grid, self._scaled
+        strided = frozenset(filter(grid.is_strided, _ALL_AXES))
+        if grid.draws_tickets():
+            strided |= _ALL_AXES - found.block_axes
+        elements = tuple(None if axis in scaled else self._elements(axis) for axis in range(3))
+        tiled = scaled | {axis for axis in _ALL_AXES if elements[axis]}
+        threaded = found.thread_axes | ({0} if self._uses_lanes else set())
+        single = (threaded | {0}) - found.block_axes - strided if self._does_work else frozenset()
+        return replace(
+            found,
+            needed_axes=frozenset(filter(grid.is_needed, _ALL_AXES)),
+            row_axes=frozenset(filter(grid.uses_block, threaded - tiled - strided)),
+            single_block_axes=single,
+            unguarded_axes=self._unguarded(threaded & (tiled | single), single),
+            strided_axes=strided,
+            fixed_grid=grid.fixed_grid(),
+            elements_per_block=elements,
+        )
+
+    def _elements(self, axis: int) -> int | None:
+        own = (vote.elements for vote in self._votes if vote.axis % src.TOTAL == axis)
+        return max(filter(None, own), default=None)
+
+    def _unguarded(self, axes: Iterable[int], single: frozenset[int]) -> frozenset[int]:
+        checks = BoundsChecks(self._machine, self._indices)
+        return frozenset(axis for axis in axes if checks.needs_whole_blocks(axis, axis in single))

@@ -106,11 +106,10 @@ class Group:
                 self._loops.insert(0, (loop, repeats))
                 self.sources |= machine.sources(repeats)
         looped = sum(loop.bits for loop in access.loops)
-        self.follows_block = (
-            bool(machine.sources(access.guard) & src.ANY_SIZE)
-            or any(machine.sources(loop.repeats) & src.ANY_SIZE for loop, _ in self._loops)
-            or bool(self.sources & src.ANY_SIZE)
-        )
+        around = access.guard.sources
+        for loop, _ in self._loops:
+            around |= loop.repeats.sources
+        self.follows_block = bool(machine.sources(around | self.sources) & src.ANY_SIZE)
         """Whether the block's size has a say in what it touches."""
         self.is_exact = not (
             self.sources & (src.NOT_KNOWN | src.ANY_CARRIED & ~looped)
@@ -125,6 +124,15 @@ class Group:
         )
         """Whether it does touch all that, in a block that lies within the data."""
         self._parts = self._split(guard) if self.is_exact else []
+
+    @property
+    def is_by_thread(self) -> bool:
+        return bool(self.address_sources & src.ANY_THREAD)
+
+    def is_with(self, other: "Group") -> bool:
+        """Whether no barrier and no loop parts the two."""
+        mine, theirs = self.access, other.access
+        return mine.barriers_before == theirs.barriers_before and mine.loops == theirs.loops
 
     def _split(self, guard: Condition) -> list[_Part]:
         machine, parts = self._memory.machine, list[_Part]()
@@ -164,7 +172,9 @@ class Group:
             for offsets in sorted(sets, key=lambda s: (isinstance(s.steps, range), -len(s.steps))):
                 starts = offsets.added_to(starts)
             overlaps = starts.bit_count() < prod(len(offsets.steps) for offsets in sets)
-            touched = Offsets(0, range(self.access.size_bytes)).added_to(starts)
+            before, after = self.access.unused_bytes
+            touched = Offsets(0, range(self.access.size_bytes - before - after)).added_to(starts)
+            touched <<= before
             least = min(signed(sum(offsets.least for offsets in sets)), _CEILING)
             touched = touched << least if least >= 0 else touched >> -least
             by_shape[shape] = Footprint(touched, overlaps)
@@ -173,7 +183,8 @@ class Group:
     @cached_attribute
     def _known(self) -> tuple[Offsets, dict[Shape, Footprint]]:
         """Shared with any group that touches the same bytes, as a load and a later store do."""
-        key = *(part.key for part in self._parts), frozenset(self.offsets), self.access.size_bytes
+        width = self.access.size_bytes, self.access.unused_bytes
+        key = *(part.key for part in self._parts), frozenset(self.offsets), width
         return Offsets.of(self.offsets), self._memory.footprints.setdefault(key, {})
 
 

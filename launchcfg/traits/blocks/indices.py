@@ -1,42 +1,31 @@
-"""The sizes that a kernel's indices into global memory take the block to have.
+"""The expressions that a kernel indexes global memory with, or tests, by its thread and block."""
 
-An index is a number in mixed radix: in `256 * block + thread`, or `thread + 256 * round`, each
-element is met once just if the thread's digit runs up to the next stride.
-"""
-
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
-from math import gcd
 from typing import NamedTuple
 
 from launchcfg.traits.blocks import sources as src
-from launchcfg.traits.blocks.conditions import TRUE, Condition
-from launchcfg.traits.blocks.constraints import EqualAxes
+from launchcfg.traits.blocks.conditions import Condition
+from launchcfg.traits.blocks.constraints import LARGEST_BLOCK
 from launchcfg.traits.blocks.evaluation import Evaluator
-from launchcfg.traits.blocks.expressions import Expression, Monomial, Terms, monomial
+from launchcfg.traits.blocks.expressions import Expression, Monomial, Terms
 from launchcfg.traits.blocks.machine import Access, Machine
 
-_LARGEST_BLOCK = 1024
 _MAX_ALTERNATIVES = 5
-# A loop with a smaller step is more likely to slide a window than to tile the data.
-_LEAST_LOOP_EXTENTS = (8, 4, 4, 8)
+_WIDEST_WAVE = 64
 _VARYING = src.ANY_THREAD | src.ANY_BLOCK | src.ANY_CARRIED
 _OF_THE_LAUNCH = _VARYING | src.ANY_SIZE | src.ANY_GRID
 
 
-class Vote(NamedTuple):
+class Digit(NamedTuple):
+    """A term `stride * unit * atom`, whose atom is one thread index or a function of one."""
+
     axis: int
-    threads: int
-    evidence: str
-    is_limited: bool
-    """Whether a test keeps further threads out, so that a larger block would do no harm."""
-    elements: int | None = None
-    """How far the index moves from one block to the next along the same axis."""
-    is_weak: bool = False
-    """Whether it rests on constant offsets alone, which may be those of separate arrays."""
+    atom: Expression
+    unit: Monomial
+    stride: int
 
 
 @dataclass(eq=False)
@@ -46,16 +35,16 @@ class Index:
     terms: Terms
     is_address: bool
     sources: int
+    digits: list[Digit]
     offsets: list[Terms] = field(default_factory=list)
     accesses: list[Access] = field(default_factory=list)
 
 
 class Indices:
     def __init__(self, machine: Machine) -> None:
-        self._machine, self._algebra = machine, machine.algebra
+        self._machine, self.algebra = machine, machine.algebra
         self._evaluator = cache(self._evaluator_along)
-        self.thread_limit = cache(self._thread_limit)
-        self._own_tests = cache(self._tests_along)
+        self._passing = cache(self._threads_passing)
         self._grouped: dict[object, Index] = {}
         self._forms = cache(self._forms_of)
         self._seen: set[object] = set()
@@ -79,7 +68,7 @@ class Indices:
         return is_new
 
     def _add(self, a: Expression, access: Access, *, is_address: bool) -> None:
-        algebra = self._algebra
+        algebra = self.algebra
         if not self._machine.sources(a) & (src.ANY_THREAD | src.ANY_BLOCK):
             return
         # Unrolled code has many accesses that differ only by a number.
@@ -93,7 +82,7 @@ class Indices:
                     self._add_operands(atom, access)
 
     def _forms_of(self, a: Expression, is_address: bool) -> list[tuple[Index, Terms]]:
-        machine, algebra, found = self._machine, self._algebra, []
+        machine, algebra, found = self._machine, self.algebra, []
         for each in self._alternatives(machine.linear(a)):
             terms = {
                 atoms: k
@@ -103,7 +92,9 @@ class Indices:
             }
             whole = algebra.polynomial(terms)
             if (whole, is_address) not in self._grouped:
-                self._grouped[whole, is_address] = Index(terms, is_address, machine.sources(whole))
+                self._grouped[whole, is_address] = Index(
+                    terms, is_address, machine.sources(whole), [*self._digits(terms)]
+                )
             offset = {atoms: k for atoms, k in each.terms.items() if atoms not in terms}
             found.append((self._grouped[whole, is_address], offset))
         return found
@@ -114,7 +105,7 @@ class Indices:
             return
         operands = [each for each in atom.operands if isinstance(each, Expression)]
         if atom.op.startswith("less"):
-            operands = [self._algebra.subtract(*operands)]
+            operands = [self.algebra.subtract(*operands)]
         elif atom.sources & src.GATHERED:
             return
         for each in operands:
@@ -122,7 +113,7 @@ class Indices:
 
     def _alternatives(self, a: Expression) -> list[Expression]:
         """With each choice made both ways, as after a loop that may not have run."""
-        algebra, found = self._algebra, [a]
+        algebra, found = self.algebra, [a]
         for each in found:
             choices = (atoms[0] for atoms in each.terms if len(atoms) == 1 and _is_open(atoms[0]))
             if len(found) < _MAX_ALTERNATIVES and (choice := next(choices, None)):
@@ -146,195 +137,51 @@ class Indices:
         """Whether it, or another access to its array, moves on by the block's size."""
         return self._follows_size(index, axis) or (axis, self._pointer(index)) in self._stepped
 
-    def _evaluator_along(self, axis: int) -> Evaluator:
-        x, y, z = (_LARGEST_BLOCK if a == axis % src.TOTAL else 1 for a in range(3))
-        return Evaluator(self._machine, (x, y, z), src.INDICES[axis])
+    def is_counter(self, atom: Expression) -> bool:
+        carried = self._machine.carried.get(atom)
+        return carried is not None and carried.loop.counter is atom
 
-    def _tests_along(self, axis: int) -> Callable[[Condition], Condition]:
-        return self._algebra.logic.ignoring(
-            lambda test: test.sources & ~src.WITHIN_WAVE != src.INDICES[axis]
-        )
-
-    def _thread_limit(self, guard: Condition, axis: int) -> int | None:
-        """How many threads along the axis it takes to reach the last one that a guard lets in."""
-        own = self._own_tests(axis)(guard)
-        passing = 1 if own is TRUE else self._evaluator(axis).truth(own)
-        if isinstance(passing, int) or True not in passing:
-            return None
-        limit = len(passing) - passing[::-1].index(True)
-        # One thread of each wave, or every other thread, is no limit.
-        return limit if limit <= _LARGEST_BLOCK - 64 else None
-
-    def _first_thread(self, guard: Condition, axis: int) -> int:
-        passing = self._evaluator(axis).truth(self._own_tests(axis)(guard))
-        return passing.index(True) if isinstance(passing, list) and True in passing else 0
-
-    def limit_of(self, index: Index, axis: int) -> int | None:
-        limits = [self.thread_limit(access.guard, axis) for access in index.accesses]
-        return None if None in limits else max(limit or 0 for limit in limits)
-
-    def thread_digits(self, index: Index) -> Iterator[tuple[int, Expression, Monomial, int]]:
-        """Each term that is one thread index, or a function of one, times something fixed."""
-        for atoms, coefficient in index.terms.items():
+    def _digits(self, terms: Terms) -> Iterator[Digit]:
+        for atoms, coefficient in terms.items():
             varying = [atom for atom in atoms if atom.sources & _VARYING]
             own = varying[0].sources & ~src.WITHIN_WAVE if len(varying) == 1 else 0
             if own in src.INDICES:
-                rest = tuple(atom for atom in atoms if atom is not varying[0])
-                yield src.INDICES.index(own), varying[0], rest, coefficient
+                unit = tuple(atom for atom in atoms if atom is not varying[0])
+                yield Digit(src.INDICES.index(own), varying[0], unit, coefficient)
 
-    def votes(self, reads_size: bool) -> Iterator[Vote]:
-        for index in self.all:
-            digits = list(self.thread_digits(index))
-            for axis, atom, unit, coefficient in digits:
-                # In `t - 20 * (t / 20)`, which is a remainder, t is no digit of its own.
-                is_remainder = atom.is_thread_index and any(
-                    other is not atom and other_axis == axis for other_axis, other, _, _ in digits
-                )
-                if not is_remainder and not self.is_stepped(index, axis):
-                    yield from self._vote(index, axis, atom, unit, coefficient, reads_size)
+    def _evaluator_along(self, axis: int) -> Evaluator:
+        x, y, z = (LARGEST_BLOCK if each == axis % src.TOTAL else 1 for each in range(3))
+        return Evaluator(self._machine, (x, y, z), src.INDICES[axis])
 
-    def _vote(
-        self,
-        index: Index,
-        axis: int,
-        atom: Expression,
-        unit: Monomial,
-        stride: int,
-        reads_size: bool,
-    ) -> Iterator[Vote]:
-        algebra, values = self._algebra, self._evaluator(axis).value(atom)
+    def threads_to(self, digit: Digit, steps: int) -> int | None:
+        """How many threads it takes for the digit to run through so many steps, if it does."""
+        values = self._evaluator(digit.axis).value(digit.atom)
         if isinstance(values, int):
-            return
-        first = values[0]
+            return None
+        if values[0] + steps in values:
+            return values.index(values[0] + steps)
+        still_rises = values[-1] > values[LARGEST_BLOCK // 2 - 1]
+        return LARGEST_BLOCK if still_rises and values[0] + steps == values[-1] + 1 else None
 
-        def threads_to(distance: int) -> int | None:
-            wanted = first + distance // stride
-            return (
-                values.index(wanted)
-                if not distance % stride and wanted in values
-                else (
-                    _LARGEST_BLOCK
-                    if distance == stride * (2 * values[-1] - values[-1] + 1 - first)
-                    and values[-1] > values[_LARGEST_BLOCK // 2 - 1]
-                    else None
-                )
-            )
+    def _threads_passing(self, guard: Condition, axis: int) -> range:
+        """From the first thread along the axis that a guard lets in, to the last."""
+        own = self._machine.tests_of(src.INDICES[axis])(guard)
+        passing = 1 if own.order < 0 else self._evaluator(axis).truth(own)
+        if isinstance(passing, int) or True not in passing:
+            return range(LARGEST_BLOCK)
+        return range(passing.index(True), len(passing) - passing[::-1].index(True))
 
-        offsets = self._offsets(index, unit, stride)
-        strides = self._strides(index, atom, unit, stride)
-        scale = index.terms.get(monomial(*unit, algebra.block[axis % 3], algebra.size[axis % 3]), 0)
-        limit = self.limit_of(index, axis)
-        if index.sources & (src.ANY_SCALED if axis == src.TOTAL else src.SCALED[axis]):
-            # Each thread has several elements, and finds them a fixed distance apart.
-            apart = [step for step, count in offsets if count * stride == scale and step > 1]
-            if apart and atom.is_thread_index:
-                yield Vote(axis, apart[0], f"it finds a thread's elements {apart[0]} apart", False)
-                return
-            strides = [(k, other) for k, other in strides if other.op == "grid"]
-        own_block = next(
-            (k // stride for k, other in strides if other is algebra.block[axis % 3]), None
-        )
-        for distance, other in strides:
-            steps = distance // stride
-            tiling = [step for step, count in offsets if not steps % step and count * step >= steps]
-            threads = threads_to(min(tiling, default=steps) * stride)
-            if tiling and other.op != "carried" and (threads or 0) < 2:  # Those of a stencil.
-                threads = threads_to(distance)
-            if threads is None:
-                return
-            if other.op == "carried" and threads < _LEAST_LOOP_EXTENTS[axis]:
-                continue
-            if limit is None and threads <= (
-                skipped := min(self._first_thread(a.guard, axis) for a in index.accesses)
-            ):
-                threads += skipped  # The block's second half takes a tile of its own.
-            is_limited = (
-                limit is not None
-                and limit <= max(threads, steps) * 2
-                and (other.op != "carried" or limit <= threads)
-                and not (tiling and limit > threads)
-            )
-            evidence = {
-                "block": f"it multiplies its block index by {steps}",
-                "carried": f"it steps a loop by {steps} from the thread index",
-                "grid": f"it multiplies its grid's size by {steps}",
-            }.get(other.op, f"it numbers its threads in rows of {steps}")
-            yield Vote(
-                axis, limit if is_limited and limit else threads, evidence, is_limited, own_block
-            )
-            return
-        if limit is not None and atom.is_thread_index and index.is_address:
-            yield Vote(axis, limit, f"its first {limit} threads each handle one element", True)
-        elif not reads_size and atom.is_thread_index and index.is_address:
-            for step, _ in offsets:
-                if not step % 32 and step <= _LARGEST_BLOCK:
-                    yield Vote(
-                        axis,
-                        step,
-                        f"it finds a thread's elements {step} apart",
-                        False,
-                        is_weak=True,
-                    )
+    def thread_limit(self, guard: Condition, axis: int) -> int | None:
+        """How many threads it takes to reach the last one. One of each wave is no limit."""
+        limit = self._passing(guard, axis).stop
+        return limit if limit <= LARGEST_BLOCK - _WIDEST_WAVE else None
 
-    def _strides(
-        self, index: Index, atom: Expression, unit: Monomial, stride: int
-    ) -> list[tuple[int, Expression]]:
-        """The larger coefficients in the same unit, least first, with what each multiplies."""
-        found = []
-        for atoms, coefficient in index.terms.items():
-            rest = [each for each in atoms if each not in unit]
-            if len(rest) > 1 and any(each.op == "grid" for each in rest):
-                rest = [each for each in rest if each.op != "carried"]
-            elif len(rest) != len(atoms) - len(unit):
-                continue
-            if (
-                len(rest) == 1
-                and rest[0] is not atom
-                and rest[0].op in ("block", "grid", "carried", "thread")
-            ):
-                is_counter = (
-                    rest[0].op != "carried"
-                    or self._machine.carried[rest[0]].loop.counter is rest[0]
-                )
-                if is_counter and not coefficient % stride and coefficient // stride > 1:
-                    found.append((coefficient, rest[0]))
-        return sorted(found, key=lambda each: abs(each[0]))
+    def limit_of(self, index: Index, axis: int) -> int | None:
+        limits = [self.thread_limit(access.guard, axis) for access in index.accesses]
+        return None if None in limits else max(filter(None, limits), default=None)
 
-    def _offsets(self, index: Index, unit: Monomial, stride: int) -> list[tuple[int, int]]:
-        """The step and length of each set of evenly spaced offsets, in the thread's strides."""
-        sets = defaultdict(set)
-        for offset in index.offsets:
-            others = frozenset((atoms, k) for atoms, k in offset.items() if atoms != unit)
-            sets[others].add(offset.get(unit, 0))
-        found = []
-        for members in sets.values():
-            least = min(members)
-            places = {(member - least) // abs(stride) for member in members}
-            step = gcd(*places)
-            if step and max(places) == step * (len(places) - 1):
-                found.append((step, len(places)))
-        return found
-
-    def equal_axes(self) -> Iterator[EqualAxes]:
-        """In `block_y * size_y + thread_x`, x must run as far as y."""
-        algebra = self._algebra
-        for index in self.all:
-            for axis, atom, unit, coefficient in self.thread_digits(index):
-                if axis == src.TOTAL or not atom.is_thread_index:
-                    continue
-                scaled_by = {
-                    size
-                    for block in algebra.block
-                    for size in range(3)
-                    if index.terms.get(monomial(*unit, block, algebra.size[size])) == coefficient
-                }
-                for size in scaled_by if axis not in scaled_by else ():
-                    if index.terms.get(monomial(*unit, algebra.thread[size])) != coefficient:
-                        yield EqualAxes(
-                            min(axis, size),
-                            max(axis, size),
-                            "it adds one axis's thread index to another's block offset",
-                        )
+    def first_thread(self, index: Index, axis: int) -> int:
+        return min(self._passing(access.guard, axis).start for access in index.accesses)
 
 
 def _is_open(atom: Expression) -> bool:

@@ -1,7 +1,8 @@
 """One thread's registers as expressions, and the record of what it does with them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from launchcfg.traits.blocks import sources as src
@@ -80,6 +81,8 @@ class Access(NamedTuple):
     loops: tuple[Loop, ...]
     barriers_before: int
     value_sources: int
+    unused_bytes: tuple[int, int] = (0, 0)
+    """At each end of a load that was widened to take several words at once."""
 
 
 class Shuffle(NamedTuple):
@@ -105,6 +108,8 @@ class Machine:
         self.failures: list[Condition] = []
         """Where the kernel traps, or calls the runtime, as `assert` does."""
         self.carried: dict[Expression, Carried] = {}
+        self.tests_of = cache(self._tests_of)
+        """Where a condition can hold, going by its tests of one source alone."""
         self._closures: dict[int, int] = {}
         self._linear: dict[Expression, Expression] = {}
         self._resolved: dict[tuple[Choice, Condition], Expression | None] = {}
@@ -200,6 +205,18 @@ class Machine:
             self._closures[key] = found
         return sources | self._closures[key]
 
+    def used(self) -> int:
+        """The sources of every address, and of every condition that an access is under."""
+        used = 0
+        for access in (*self.memory, *self.shared):
+            used |= access.address.sources | access.guard.sources
+            for loop in access.loops:
+                used |= loop.repeats.sources
+        return self.sources(used)
+
+    def _tests_of(self, source: int) -> Callable[[Condition], Condition]:
+        return self.algebra.logic.ignoring(lambda test: test.sources & ~src.WITHIN_WAVE != source)
+
     def linear(self, a: Expression) -> Expression:
         """With each value that a loop steps evenly written as `start + step * counter`."""
         if a.sources < src.FIRST_CARRIED:
@@ -254,6 +271,12 @@ class Machine:
 
     def load_shared(self, address: Expression, size: Expression) -> Expression:
         return self.loaded_shared(self._record(self.shared, "load", address, size, 0))
+
+    def load_shared_words(self, unused_bytes: tuple[int, int], *operands: Expression) -> Expression:
+        loaded = self.load_shared(*operands)
+        if self.guard is not FALSE:
+            self.shared[-1] = self.shared[-1]._replace(unused_bytes=unused_bytes)
+        return loaded
 
     def store_shared(self, address: Expression, size: Expression, value: Expression) -> Expression:
         return self._record(self.shared, "store", address, size, value.sources)

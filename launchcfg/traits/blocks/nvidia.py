@@ -7,6 +7,8 @@ has no method here gives an inexact value of what `traits.nvidia` says that it r
 from collections.abc import Callable
 from functools import partial
 
+from launchcfg.binaries.machine_code import compiler_constants
+from launchcfg.model.kernel import Kernel
 from launchcfg.traits import nvidia
 from launchcfg.traits.blocks import sources as src
 from launchcfg.traits.blocks.expressions import Expression
@@ -18,6 +20,8 @@ Writes = list[tuple[int, Tree]]
 
 WAVE = 32
 _RESERVED_SHARED_BYTES = 1024  # From sm_90 on, a block's own shared memory starts after these.
+_COMPILER_BANK = 2
+_LOOKAHEAD = 96
 _TRUE_PREDICATE = 7
 _SWAPPED_FORMS = (2, 3, 7)  # Operand c, not b, is the immediate, constant or uniform register.
 _RETURN_REGISTERS = (4, 5)
@@ -27,7 +31,8 @@ _RECIPROCAL_SCALE = 0x0FFFFFFE  # Added to a float's bits, it multiplies by just
 
 
 class NvidiaSemantics:
-    def __init__(self, machine: Machine, program: Program) -> None:
+    def __init__(self, machine: Machine, program: Program, kernel: Kernel) -> None:
+        self._kernel = kernel
         self._machine, self._program, self._code = machine, program, program.code
         architecture = program.architecture
         algebra = self._algebra = machine.algebra
@@ -51,10 +56,10 @@ class NvidiaSemantics:
             _ZERO_SPECIAL: algebra.zero,
         }
         self._callees: dict[int, Writes] = {}
-        self._bits = self._file = self._flags = self._result = 0
+        self._at = self._bits = self._file = self._flags = self._result = 0
 
     def step(self, instruction: Instruction) -> Step:
-        at = instruction.address
+        at = self._at = instruction.address
         bits = self._bits = int.from_bytes(self._code[at : at + 16], "little")
         code = bits & 0x1FF
         is_uniform = code in _UNIFORM_ONLY or (code & 0x180 == 0x080 and code != 0x0CA)
@@ -117,6 +122,11 @@ class NvidiaSemantics:
 
     def _constant(self, offset: int) -> Expression:
         bank = self._bits >> 54 & 31
+        if (
+            bank == _COMPILER_BANK
+            and len(word := compiler_constants(self._kernel)[offset : offset + 4]) == 4
+        ):
+            return self._number(int.from_bytes(word, "little"))
         known = None if bank else self._constants.get(offset)
         return known or self._algebra.atom("argument", (bank, offset), src.ARGUMENT)
 
@@ -163,7 +173,7 @@ class NvidiaSemantics:
         bits = self._bits
         if bits >> 9 & 7 == 2:  # A 64-bit immediate.
             return [(self._result + k, self._number(bits >> 24 + 32 * k)) for k in (0, 1)]
-        return [(self._result, self._wide())]
+        return [(self._result, self._wide()), *self._high_of(bits >> 80 & 1, self._wide())]
 
     def _move_half_floats(self) -> Writes | None:
         """HFMA2 of -0 * 0 + c is how the compiler loads a constant on an idle pipe."""
@@ -180,10 +190,15 @@ class NvidiaSemantics:
     def _add_two(self) -> Writes | None:
         if self._bits & 0x7F == 0x035 and not self._is_blackwell:  # It was HFMA2.MMA before.
             return self._move_half_floats()
-        if self._bits >> 74 & 1 or (self._bits & 0x7F == 0x036 and self._bits >> 73 & 1):
-            return None  # With a carry, or on two 16-bit halves.
+        if self._bits >> 74 & 1 or (self._bits & 0x7F == 0x036 and self._bits >> 73 & 5):
+            return None  # With a carry, or on the parts of a word.
         a, b, c = self._operands(self._algebra.negate)
-        return self._gives(self._algebra.add, a, c if self._bits >> 9 & 7 in _SWAPPED_FORMS else b)
+        b = c if self._bits >> 9 & 7 in _SWAPPED_FORMS else b
+        return self._gives(self._algebra.add, a, b) + self._high_of(self._bits >> 73 & 1, a, b)
+
+    def _high_of(self, is_pair: int, *operands: Tree) -> Writes:
+        highs = [each + 1 for each in operands if isinstance(each, int)]
+        return [(self._result + 1, inexact_of(highs))] if is_pair else []
 
     def _multiply_add(self) -> Writes:
         algebra, code = self._algebra, self._bits & 0x7F
@@ -277,9 +292,10 @@ class NvidiaSemantics:
         return self._gives(algebra.select, self._predicate(87), self._register(24), self._wide())
 
     def _extreme(self) -> Writes | None:
-        algebra, bits, code = self._algebra, self._bits, self._bits & 0x7F
+        algebra, bits = self._algebra, self._bits
+        code = 0x017 if bits & 0x1FF == 0x085 else bits & 0x7F
         is_signed = bits >> (73 if code == 0x017 else 72) & 1
-        if bits >> 87 & 7 != _TRUE_PREDICATE or (code != 0x017 and bits >> 73 & 1):
+        if bits >> 87 & 7 != _TRUE_PREDICATE or (code != 0x017 and bits >> 73 & 3):
             return None
         least = algebra.minimum_signed if is_signed else algebra.minimum
         most = algebra.maximum_signed if is_signed else algebra.maximum
@@ -386,7 +402,7 @@ class NvidiaSemantics:
         uniform = self._register(uniform_at, UNIFORM) if bits >> 91 & 1 else algebra.zero
         return algebra.add, base, self._number(offset), uniform
 
-    def _generic(self, kind: str, uniform_at: int, *operands: Tree) -> Tree:
+    def _generic(self, kind: str, uniform_at: int, *operands: Tree) -> tuple[object, ...]:
         low = self._register(24)
         high = low + 1 if isinstance(low, int) else low
         return partial(self._through, kind), high, self._address(uniform_at, False), *operands
@@ -402,14 +418,43 @@ class NvidiaSemantics:
         machine, code = self._machine, self._bits & 0x1FF
         address, size = self._address(32, code == 0x184), self._size()
         if code == 0x183:  # From the thread's own stack.
-            first: Tree = (machine.loaded, self._algebra.rank)
+            first: tuple[object, ...] = (machine.loaded, self._algebra.rank)
         else:
             load = machine.load_shared if code == 0x184 else machine.load
             first = (load, address, self._number(size))
-            if code == 0x180:
+            if code == 0x184 and size > 4:
+                first = (partial(machine.load_shared_words, self._unused_bytes(size)), *first[1:])
+            elif code == 0x180:
                 first = self._generic("load", 32, self._number(size))
         rest = (machine.loaded_shared if code == 0x184 else machine.loaded, self._algebra.rank)
         return [(self._result + k, rest if k else first) for k in range(max(1, size // 4))]
+
+    def _unused_bytes(self, size: int) -> tuple[int, int]:
+        """ptxas widens a load over the padding beside an array, whose registers nothing reads."""
+        wanted, used = range(self._result, self._result + size // 4), set[int]()
+        ahead = self._code[self._at + 16 : self._at + 16 * _LOOKAHEAD]
+        overwritten = set[int]()
+        for at in range(0, len(ahead), 16):
+            is_register = ahead[at + 1] >> 1 & 7 == 1
+            fields = ahead[at + 3], ahead[at + 8], *ahead[at + 4 : at + 4 + is_register]
+            used.update(each for each in fields if each in wanted and each not in overwritten)
+            overwritten.add(ahead[at + 2])
+            if wanted[0] in used and wanted[-1] in used:
+                break
+        # A register that is read as part of a wider value is missed, which only weakens a check.
+        return 4 * (min(used, default=wanted[0]) - wanted[0]), 4 * (
+            wanted[-1] - max(used, default=wanted[-1])
+        )
+
+    def _access_256_bits(self) -> Writes:
+        algebra, machine, bits = self._algebra, self._machine, self._bits
+        offset = 32 * ((bits >> 40 & 0xFFFF) - (bits >> 40 & 0x10000))
+        address, size = (algebra.add, self._register(24), self._number(offset)), self._number(32)
+        if bits & 1:
+            return [(NOWHERE, (machine.store, address, size, self._register(32)))]
+        numbers = [(bits >> at & 255) + k for at in (16, 64) for k in range(4)]
+        later = (machine.loaded, algebra.rank)
+        return [(n, later if k else (machine.load, address, size)) for k, n in enumerate(numbers)]
 
     def _store(self) -> Writes:
         is_shared = self._bits & 0x1FF == 0x188
@@ -492,7 +537,10 @@ _METHODS: dict[int, Callable[[NvidiaSemantics], Writes | None]] = {
         (_S._vote, (0x006,)),  # VOTE
         (_S._select, (0x007,)),  # SEL
         (_S._compare, (0x00B, 0x00C, 0x02A)),  # FSETP, ISETP, DSETP
-        (_S._extreme, (0x00F, 0x017, 0x046, 0x048, 0x04A)),  # VIMNMX3, IMNMX, VIADDMNMX, VIMNMX
+        (
+            _S._extreme,
+            (0x00F, 0x017, 0x085, 0x046, 0x048, 0x04A),
+        ),  # VIMNMX3, IMNMX, VIADDMNMX, VIMNMX
         (_S._add_three, (0x010, 0x097)),  # IADD3, UIADD3.64
         (_S._shift_add, (0x011,)),  # LEA
         (_S._logic, (0x012,)),  # LOP3
@@ -514,6 +562,7 @@ _METHODS: dict[int, Callable[[NvidiaSemantics], Writes | None]] = {
         (_S._unknown_result, (0x11C, 0x1A1)),  # B2R, MATCH
         (_S._load, (0x180, 0x181, 0x183, 0x184)),  # LD, LDG, LDL, LDS
         (_S._store, (0x185, 0x186, 0x188)),  # ST, STG, STS
+        (_S._access_256_bits, (0x17E, 0x17F)),  # LDG.256, STG.256
         (_S._shuffle, (0x189,)),  # SHFL
         (_S._atomic, (0x18A, 0x18B, 0x18C, 0x18D, 0x18E, 0x1A2, 0x1A3, 0x1A6, 0x1A8, 0x1A9)),
         (_S._copy_to_shared, (0x1AE,)),  # LDGSTS

@@ -1,4 +1,6 @@
-"""Kernels that take the block, or its x axis, to be one wave."""
+"""Kernels that take the block, or its x axis, to be one wave or whole waves."""
+
+from collections.abc import Iterator
 
 from launchcfg.traits.blocks import sources as src
 from launchcfg.traits.blocks.constraints import Bound
@@ -9,7 +11,15 @@ from launchcfg.traits.blocks.machine import Machine
 _LEAST_LANES = 4
 
 
-def one_wave_bound(machine: Machine, indices: Indices, wave: int, is_scaled: bool) -> Bound | None:
+def wave_bounds(machine: Machine, indices: Indices, wave: int, is_scaled: bool) -> Iterator[Bound]:
+    used, lanes = machine.used(), machine.algebra.lanes_along_x
+    if bound := _one_wave(machine, indices, wave, is_scaled):
+        yield bound
+    elif lanes and used & src.THREAD[1] and (machine.shuffles or used & src.RANK):
+        yield Bound(0, lanes, None, f"it divides x among waves of {lanes} lanes")
+
+
+def _one_wave(machine: Machine, indices: Indices, wave: int, is_scaled: bool) -> Bound | None:
     """Where a sum by shuffles is used as if it were over all the threads along x."""
     lanes = _reduced_lanes(machine, wave)
     results = [
@@ -17,9 +27,7 @@ def one_wave_bound(machine: Machine, indices: Indices, wave: int, is_scaled: boo
     ]
     if lanes is None or not results:
         return None
-    used = 0
-    for access in (*machine.memory, *machine.shared):
-        used |= machine.sources(access.address.sources | access.guard.sources)
+    used = machine.used()
     may_cross_waves = any(
         machine.sources(each.value_sources) & src.SHUFFLED for each in machine.shared
     ) or any(machine.sources(each.value_sources) & src.FROM_SHARED for each in machine.shuffles)

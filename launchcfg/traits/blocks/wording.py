@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from launchcfg.model.integers import AXES
 from launchcfg.traits.blocks.constraints import BlockConstraints
+from launchcfg.traits.blocks.sources import TOTAL
 
 NOT_READ = "the code was not read, so it is unknown which blocks it is right for"
 PARTLY_READ = "only a part of the code could be followed, so it may need more than is listed"
@@ -23,7 +24,7 @@ def findings(constraints: BlockConstraints) -> tuple[str, ...]:
 def limits(constraints: BlockConstraints) -> Iterator[str]:
     """`it stores to a 1,024-byte shared array at 4 x thread: at most 256 threads`."""
     rules = constraints.rules
-    is_flat = all(rule.along_x_only for rule in rules) and constraints.dimensions == 1
+    is_flat = all(rule.axes <= {0, TOTAL} for rule in rules) and constraints.dimensions == 1
     for evidence in dict.fromkeys(rule.evidence for rule in rules):
         own = (rule.limit(is_flat) for rule in rules if rule.evidence == evidence)
         yield f"{evidence}: {' and '.join(own)}"

@@ -56,7 +56,9 @@ def test_no_block_that_was_wrong_on_a_gpu_is_called_right(target):
     for name, label in MEASURED.items():
         constraints = constraints_of(built("assumptions.cu", target)[name])
         if isinstance(label["n"], int) and name not in NEEDS and "guard" not in name:
-            allowed = {k for k in (32, 64, 128, 256, 512, 1024) if constraints.verdict((k,)) == "right"}
+            allowed = {
+                k for k in (32, 64, 128, 256, 512, 1024) if constraints.verdict((k,)) == "right"
+            }
             wanted = {k for k in label["right"] if k & k - 1 == 0}
             assert allowed == (set() if name == "lone_block_covers_n" else wanted), name
 
@@ -64,7 +66,9 @@ def test_no_block_that_was_wrong_on_a_gpu_is_called_right(target):
 @every_target
 def test_kernels_that_suit_any_block_have_no_finding(target):
     both = built("assumptions.cu", target) | built("idioms.cu", target)
-    found = {name: findings(constraints_of(k)) for name, k in both.items() if name.startswith("safe")}
+    found = {
+        name: findings(constraints_of(k)) for name, k in both.items() if name.startswith("safe")
+    }
     # One fills 16 slots in one pass, which every block of whole waves does.
     assert found.pop("safe_small_table")[0].endswith("at least 16 threads")
     assert found == dict.fromkeys(found, (ANY_BLOCK,))
@@ -116,7 +120,9 @@ def test_a_finding_gives_its_evidence(target):
 def test_cubs_collectives_each_get_their_own_size(tmp_path):
     command = [need_program("nvcc"), "-cubin", "-arch=sm_90", FOLDER / "collectives.cu"]
     subprocess.run([*command, "-o", tmp_path / "cub.cubin"], check=True)
-    found = {demangle(each.name): suggested(each, 10**6) for each in kernels(tmp_path / "cub.cubin")}
+    found = {
+        demangle(each.name): suggested(each, 10**6) for each in kernels(tmp_path / "cub.cubin")
+    }
     assert len(found) == 18
     for name, (launch, warnings) in found.items():
         assert f"<{launch.threads}>" in name

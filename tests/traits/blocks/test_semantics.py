@@ -36,7 +36,11 @@ def formula(chance, depth):
     """Text that means the same in C and in Python, and is never negative."""
     if not depth:
         return chance.choice(["x", "x", "y", "w"])
-    a, b, k = formula(chance, depth - 1), formula(chance, chance.randrange(depth)), chance.randint(2, 40)
+    a, b, k = (
+        formula(chance, depth - 1),
+        formula(chance, chance.randrange(depth)),
+        chance.randint(2, 40),
+    )
     return chance.choice(
         [
             f"({a} + {b})",
@@ -80,7 +84,9 @@ def test_addresses_and_guards_equal_the_sources(target):
         evaluator, found = Evaluator(machine, SHAPE, sources.ANY_THREAD), {}
         for access in machine.shared:
             values = spread(evaluator.truth(access.guard)), spread(evaluator.value(access.address))
-            found |= {t: at for t, runs, at in zip(range(len(threads)), *values, strict=False) if runs}
+            found |= {
+                t: at for t, runs, at in zip(range(len(threads)), *values, strict=False) if runs
+            }
         wanted = {t: 4 * eval(index, each) for t, each in enumerate(threads) if eval(guard, each)}
         assert found == wanted, (guard, index)
     assert unknown <= 3
