@@ -35,7 +35,7 @@ def compiled(source, target):
         (folder / "hip").mkdir()
         (folder / "hip/hip_runtime_api.h").touch()
         (folder / "kernels.hip").write_text(source)
-        flags = "-nogpuinc -nogpulib -O3 --offload-device-only --no-gpu-bundle-output".split()
+        flags = ["-nogpuinc", "-nogpulib", "-O3", "--offload-device-only", "--no-gpu-bundle-output"]
         flags += [f"--offload-arch={target}", f"-I{folder}", f"-I{FOLDER}", "-include"]
         flags += [ROOT / "launchcfg/compilers/substitute.hip", "kernels.hip", "-o", "out"]
         subprocess.run([need_program("clang-22"), *flags], cwd=folder, check=True)

@@ -233,7 +233,7 @@ class Algebra(Polynomials):
                 return self._test(op, b, a)
             if a.constant != (-1 if op == "less" else WORD >> 1):
                 return logic.negate(self._test(op, b, self.number(a.constant + 1)))
-        if b.constant is not None and a.op == "select" and not _is_tangled(a):
+        if b.constant is not None and a.op == "select" and not a.operands[0].is_tangled:
             by, first, second = a.operands
             if first.constant is not None and second.constant is not None:
                 return logic.choose(by, self._test(op, first, b), self._test(op, second, b))
@@ -343,12 +343,6 @@ class Algebra(Polynomials):
             self.bit_and(first, self._by_table(high, inputs[1:])),
             self.bit_and(self.bit_not(first), self._by_table(low, inputs[1:])),
         )
-
-
-def _is_tangled(choice: Expression) -> bool:
-    """Whether it turns on several tests of data, which are cheaper to leave as one."""
-    by: Condition = choice.operands[0]
-    return bool((by.if_true.sources | by.if_false.sources) & by.test.sources & src.GATHERED)
 
 
 def _is_natural(a: Expression) -> bool:

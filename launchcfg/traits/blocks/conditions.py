@@ -7,6 +7,7 @@ before it, and AMD's arithmetic on execution masks comes out as the tests in the
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from launchcfg.traits.blocks.sources import GATHERED
 from launchcfg.traits.program import UnreadableCodeError
 
 if TYPE_CHECKING:
@@ -25,6 +26,11 @@ class Condition:
     def __init__(self, order: int = -1, sources: int = 0) -> None:
         self.order = order
         self.sources = sources
+
+    @property
+    def is_tangled(self) -> bool:
+        """Whether it turns on several tests of loaded data, which are cheaper to leave as one."""
+        return bool(self.test.sources & (self.if_true.sources | self.if_false.sources) & GATHERED)
 
     def nodes(self) -> Iterator["Condition"]:
         seen, pending = {TRUE, FALSE}, [self]

@@ -53,12 +53,16 @@ def from_code(kernel: Kernel, program: Program, traits: Traits) -> BlockConstrai
         walk(machine, kernel, program, traits)
         known = replace(known, is_read=True)
     except (UnreadableCodeError, RecursionError):
-        machine.algebra.logic.renew()  # What it has met so far is still evidence.
-    ops = {each.op for each in program.instructions}
+        pass  # What it has met so far is still evidence.
+    machine.algebra.logic.renew()
     # Indices that go through a call or the stack are lost to view, as all are in a debug build.
-    if ops & {Op.CALL, Op.LOCAL_ACCESS} and not machine.used() & (src.ANY_THREAD | src.ANY_BLOCK):
-        return from_metadata(kernel) if _is_amd(kernel) else replace(known, is_read=False)
-    if _is_amd(kernel) and known.is_read and not ops & {Op.CALL, Op.LOCAL_ACCESS}:
+    may_hide = any(each.op in (Op.CALL, Op.LOCAL_ACCESS) for each in program.instructions)
+    if may_hide and not machine.used() & (src.ANY_THREAD | src.ANY_BLOCK):
+        if _is_amd(kernel):
+            return from_metadata(kernel)
+        if known.thread_axes or known.block_axes:
+            return replace(known, is_read=False)
+    if _is_amd(kernel) and known.is_read and not may_hide:
         known = _with_used_axes(known, machine)
     try:
         return _Judge(kernel, machine, known).constraints(traits.reads_grid_size)

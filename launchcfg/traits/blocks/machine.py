@@ -168,7 +168,7 @@ class Machine:
         self, choice: Choice, by: Condition, guard: Condition, room: int
     ) -> Expression | None:
         logic = self.algebra.logic
-        if room <= 0:
+        if room <= 0 or (room < _MAX_CHOICES and by.is_tangled):
             return self.algebra.fresh("inexact", (), by.sources | src.INEXACT)
         room -= _DATA_CHOICE_COST if by.test.sources & src.GATHERED else 1
         first = self._resolve(choice.first, logic.both(guard, by), room)

@@ -139,6 +139,8 @@ class SharedMemory:
             is_open = not (group.is_exact or group.follows_block or group.is_guarded)
             if is_open and group.access.kind != "load" and (stride := group.terms.get(column)):
                 rows = [k for atoms, k in group.terms.items() if atoms != column]
+                apart = (offset - min(group.offsets) for offset in group.offsets)
+                rows += [k for k in apart if rows and k >= _LEAST_PITCH * stride]  # If unrolled.
                 threads, is_fraction = divmod(gcd(*rows), stride)
                 if threads >= _LEAST_PITCH and not is_fraction:
                     evidence = f"it stores to shared rows of {threads}, a column for each thread"
