@@ -4,16 +4,13 @@
 """
 
 import argparse
-import re
 from typing import Any
 
 from launchcfg.cli.counts import parse_extents as parse_extents
 from launchcfg.cli.counts import split_axes
 from launchcfg.model.errors import InputError
-from launchcfg.model.formula import Formula
+from launchcfg.model.formula import Formula, split_formulas
 from launchcfg.sizing.options import BlockSize, SharedSize
-
-_LIST_COMMA = re.compile(r",(?![^(]*\))")
 
 
 def add_kernel_flags(parser: argparse.ArgumentParser) -> None:
@@ -142,7 +139,7 @@ def _parse_scalars(words: list[str]) -> dict[int | str, int]:
 def parse_sizes(text: str | None) -> list[BlockSize] | None:
     if text is None:
         return None
-    return [parse_extents(size, "--threads") for size in _LIST_COMMA.split(text)]
+    return [parse_extents(size, "--threads") for size in split_formulas(text)]
 
 
 def parse_shared(text: str | None) -> SharedSize:

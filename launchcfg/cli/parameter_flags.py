@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from launchcfg.cli import flags
+from launchcfg.compilers.parameters import split_code
 from launchcfg.model.errors import DeviceUnavailableError, InputError
 from launchcfg.model.formula import Formula
 from launchcfg.sweeps.parameters import DEFAULT_EVALUATIONS
 
-_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^<(]*[>)])")
 _CONNECT_SECONDS = 10
 
 
@@ -83,14 +83,16 @@ def executor_for(args: argparse.Namespace) -> Iterator[Any]:
         return
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise DeviceUnavailableError(
             "--scheduler needs Dask: install launchcfg's [dask] extra, or run "
             "`pip install distributed`"
         ) from None
     try:
+        get_address_host_port(args.scheduler)  # A client would wait, and then fail as it closes.
         client = Client(args.scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except ValueError as error:
+    except (ValueError, NotImplementedError) as error:
         raise InputError(
             f"--scheduler takes HOST:PORT, not {args.scheduler!r:.60}: {error}"
         ) from None
@@ -101,7 +103,7 @@ def executor_for(args: argparse.Namespace) -> Iterator[Any]:
 
 
 def _listed(text: str) -> list[str]:
-    return [*filter(None, map(str.strip, _COMMA_OUTSIDE_BRACKETS.split(text)))]
+    return [*filter(None, map(str.strip, split_code(text)))]
 
 
 def _value(text: str) -> Any:

@@ -18,7 +18,6 @@ _COMMENT_OR_TEXT = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"',
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)(.*)", re.MULTILINE)
 _TEMPLATE = re.compile(r"\btemplate\s*<((?:[^<>;{]|<[^<>;{]*+>)*+)>([^;{]*+)")
 _ATTRIBUTE = re.compile(r"\b__\w+__\s*\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)")
-_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^<(]*[>)])")
 # LLVM takes `amdgpu_num_vgpr` twice over where VGPRs and AGPRs share one file (GCNSubtarget.cpp).
 _UNIFIED_REGISTERS = re.compile(r"gfx9(0a|[45]\w)")
 
@@ -33,8 +32,7 @@ class ParameterizedSource:
         whole = b"\n".join(texts).decode(errors="replace").replace("\\\n", "")
         self._code = _COMMENT_OR_TEXT.sub(" ", whole)
         templates = [
-            (_COMMA_OUTSIDE_BRACKETS.split(declared), heading)
-            for declared, heading in _TEMPLATE.findall(self._code)
+            (split_code(declared), heading) for declared, heading in _TEMPLATE.findall(self._code)
         ]
         self._kernel_name = _instance_name(kernel_name, templates, names)
         self._in_name = set(_WORD.findall((self._kernel_name or "").partition("<")[2]))
@@ -77,6 +75,11 @@ class ParameterizedSource:
             function, bracket, arguments = name.partition("<")
             name = function + bracket + _WORD.sub(lambda it: texts.get(it[0], it[0]), arguments)
         return self._source.with_flags(macros), name
+
+
+def split_code(text: str) -> list[str]:
+    """At the commas that are not those of a call's or a template's arguments."""
+    return re.split(r",(?![^<(]*[>)])", text)
 
 
 def _as_macro(value: Any) -> str:

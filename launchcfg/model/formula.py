@@ -4,6 +4,7 @@ import ast
 import functools
 import math
 import operator
+import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -198,6 +199,11 @@ class Condition(Formula):
             return lambda values: compare(first(values), tuple(item(values) for item in items))
         second = self._term(right)
         return lambda values: compare(first(values), second(values))
+
+
+def split_formulas(text: str) -> list[str]:
+    """At the commas that are not a function's own."""
+    return re.split(r",(?![^(]*\))", text)
 
 
 def _both(first: _Term, second: _Term) -> _Term:

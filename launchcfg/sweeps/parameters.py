@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from launchcfg.model.errors import InputError
-from launchcfg.model.formula import Formula
+from launchcfg.model.formula import Formula, split_formulas
 from launchcfg.model.integers import is_sequence, whole_number
 from launchcfg.searching.executors import checked_executor
 from launchcfg.searching.parameters import Restriction, checked_parameters, restrictions_from
@@ -23,7 +23,6 @@ BLOCK_NAMES = ("threads", "tx", "ty", "tz")
 N_NAMES = ("n", "nx", "ny", "nz")
 _RESERVED = {*BLOCK_NAMES, *N_NAMES, "blocks", "bx", "by", "bz", REGISTER_CAP}
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^(]*\))")
 _MOST_REGISTERS = 512
 
 Values = Mapping[str, Any]
@@ -118,7 +117,7 @@ class OptionFormulas:
         self._axes: dict[str, list[Any]] = {}
         for option, default in (("per_thread", 1), ("per_block", None)):
             given = self.plain[option]
-            axes = _COMMA_OUTSIDE_BRACKETS.split(given) if isinstance(given, str) else given
+            axes = split_formulas(given) if isinstance(given, str) else given
             if is_sequence(axes) and any(isinstance(each, str) for each in axes):
                 self._axes[option] = [
                     Formula(each, option, names) if isinstance(each, str) else each for each in axes
