@@ -11,6 +11,7 @@ from launchcfg.loading.resolving import plan_for, resolve_with_reason
 from launchcfg.model.explanation import Candidate, Explanation
 from launchcfg.model.integers import extents, format_extents, is_sequence
 from launchcfg.model.launch import Launch
+from launchcfg.model.vendor_words import words_of
 from launchcfg.residency.advice import ways_to_raise
 from launchcfg.residency.calculator import compute_occupancy
 from launchcfg.sizing.cost_breakdown import deciding_term
@@ -93,7 +94,7 @@ def _stored_winner(plan: Plan, n: Any) -> tuple[Launch[Any], str] | None:
 
 def _decided_by(plan: Plan, candidates: list[Candidate]) -> str:
     if len(candidates) > 1:
-        return deciding_term([each.estimate for each in candidates])
+        return words_of(plan.device).reword(deciding_term([each.estimate for each in candidates]))
     if plan.kernel.required_threads is not None:
         return "the kernel requires this block"
     if plan.constraints.rules and plan.options.threads is None:

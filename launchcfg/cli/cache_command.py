@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="list",
         help="show the results, remove them, or print their folder (LAUNCHCFG_CACHE_DIR sets it)",
     )
+    parser.epilog = "Example:\n  launchcfg cache list"
 
 
 def run(args: argparse.Namespace) -> int:

@@ -32,8 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="fail if a kernel has lower occupancy than it has in this older file",
     )
     parser.epilog = (
-        "Example: launchcfg check build/ -d h100 --min-occupancy 50% --no-scratch. The exit status "
-        "is 0 if every kernel passes, 1 if one fails, and 2 if one cannot be checked."
+        "The exit status is 0 if every kernel passes, 1 if one fails, and 2 if one cannot be "
+        "checked.\n\n"
+        "Example:\n  launchcfg check build/ -d h100 --min-occupancy 50% --no-scratch"
     )
 
 

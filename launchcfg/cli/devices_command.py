@@ -5,6 +5,7 @@ import argparse
 from launchcfg.loading.device_lookup import known_devices
 from launchcfg.model.device import Device
 from launchcfg.model.integers import format_extents
+from launchcfg.model.vendor_words import words_of
 from launchcfg.reports import phrases
 from launchcfg.reports.documents import document
 from launchcfg.reports.terminal import byte_size, labelled, table
@@ -16,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="list the products that -d takes by name, and not the attached devices",
     )
-    parser.epilog = "Example: launchcfg devices --known"
+    parser.epilog = "Example:\n  launchcfg devices --known"
 
 
 def run(args: argparse.Namespace) -> int:
@@ -53,7 +54,7 @@ def _known_table(known: list[Device]) -> str:
         )
         for device in known
     )
-    return table(("name", "vendor", "target", "units", "shared/block"), rows, "<<<>>")
+    return table(("name", "vendor", "target", "size", "shared/block"), rows, "<<<>>")
 
 
 def _attached_text(device: Device) -> str:
@@ -67,7 +68,8 @@ def _attached_text(device: Device) -> str:
             (
                 "  block",
                 f"{limits.max_threads} threads within {format_extents(limits.max_block)}, "
-                f"waves of {limits.wave_size}, {byte_size(limits.max_shared_bytes)} shared",
+                f"{words_of(device).wave}s of {limits.wave_size}, "
+                f"{byte_size(limits.max_shared_bytes)} shared",
             ),
             ("  grid", f"{format_extents(limits.max_grid)} blocks"),
         ]

@@ -15,7 +15,9 @@ from launchcfg.sizing.options import BlockSize, SharedSize
 
 def add_kernel_flags(parser: argparse.ArgumentParser) -> None:
     """`-k NAME`, and the device flags."""
-    parser.add_argument("-k", "--kernel", metavar="NAME", help="mangled, demangled or bare name")
+    parser.add_argument(
+        "-k", "--kernel", metavar="NAME", help="the kernel's mangled, demangled or bare name"
+    )
     add_device_flags(parser)
 
 
@@ -56,10 +58,13 @@ def compiler_options(args: argparse.Namespace) -> tuple[str, ...]:
 
 def add_block_flags(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
-        "-t", "--threads", metavar="SIZES", help="only these blocks: 256, or 128,256, or 16x16,32x8"
+        "-t",
+        "--threads",
+        metavar="SIZES",
+        help="consider only these blocks, such as 256 or 128,256 or 16x16,32x8",
     )
     parser.add_argument(
-        "--shared", metavar="BYTES", help="dynamic shared memory, such as '8*threads+128'"
+        "--shared", metavar="BYTES", help="a block's dynamic shared memory, such as '8*threads+128'"
     )
 
 
@@ -68,26 +73,45 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("what the kernel needs")
     add_block_flags(group)
     group.add_argument(
-        "--per-thread", metavar="COUNT", help="elements a thread handles: 4, 4x2, or 1/8 of one"
+        "--per-thread",
+        metavar="COUNT",
+        help="the elements that each thread handles, such as 4 or 4x2. With 1/8, eight threads "
+        "share each element",
     )
     group.add_argument(
-        "--per-block", metavar="COUNT", help="elements a block handles: 1 for a block a row"
+        "--per-block",
+        metavar="COUNT",
+        help="the elements that each block handles, whatever its size. For one block a row, "
+        "give 1, and the number of rows as -n",
     )
     group.add_argument("--max-threads", metavar="COUNT", help="the largest block to consider")
     group.add_argument(
         "--power-of-two",
         action=argparse.BooleanOptionalAction,
-        help="whether the block must be one (by default it must, unless there is no barrier)",
+        help="whether the block size must be a power of two. By default it must, unless the "
+        "kernel is known to have no barrier",
     )
-    group.add_argument("--exact", action="store_true", help="cover exactly n: no bounds check")
-    group.add_argument("--grid-stride", action="store_true", help="the kernel loops over the grid")
-    group.add_argument("--cooperative", action="store_true", help="keep the whole grid resident")
+    group.add_argument(
+        "--exact",
+        action="store_true",
+        help="cover exactly n elements, because the kernel has no bounds check",
+    )
+    group.add_argument(
+        "--grid-stride",
+        action="store_true",
+        help="the kernel has a grid-stride loop, so the grid may be smaller than n",
+    )
+    group.add_argument(
+        "--cooperative",
+        action="store_true",
+        help="keep the whole grid resident at once, for a cooperative launch",
+    )
     group.add_argument(
         "--scalar",
         dest="scalars",
         action="append",
         metavar="PARAMETER=VALUE",
-        help="an integer parameter's value, by position from 0 or by name: 3=4096",
+        help="give an integer parameter's value, by its name or its position from 0, as in 3=4096",
     )
     group.add_argument(
         "--strict", action="store_true", help="fail if the launch may be wrong for the kernel"

@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--reverse", action="store_true", help="reverse the order of --sort")
     parser.add_argument("--csv", action="store_true", help="print one CSV row for each build")
-    parser.epilog = "Example: launchcfg inspect libapp.so -d h100 -k 'gemm*' --sort registers"
+    parser.epilog = "Example:\n  launchcfg inspect libapp.so -d h100 -k 'gemm*' --sort registers"
 
 
 def run(args: argparse.Namespace) -> int:

@@ -23,8 +23,8 @@ from launchcfg.reports.terminal import printable_lines
 COMMANDS = {
     "devices": "list the attached devices, or the products that can be named",
     "inspect": "list a file's kernels with their registers, shared memory and occupancy",
-    "occupancy": "show occupancy over block sizes",
-    "suggest": "pick threads and blocks for n elements, with no launch",
+    "occupancy": "show a kernel's occupancy at each block size, and what limits it",
+    "suggest": "pick the block and grid for n elements, without launching anything",
     "sweep": "time every sensible block size on an attached device",
     "profile": "find the launches of an unmodified program that are worth changing",
     "run": "run a program with a profile's faster launches, with no rebuild",
@@ -36,6 +36,15 @@ COMMANDS = {
 _EXIT_STATUSES = {NoLegalLaunchError: 1, InputError: 2, DeviceUnavailableError: 3}
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+
+
+class _Formatter(argparse.HelpFormatter):
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        """An indented line is a command to copy, and so is not wrapped."""
+        fill = super()._fill_text
+        return "\n".join(
+            line if line.startswith(" ") else fill(line, width, indent) for line in text.split("\n")
+        )
 
 
 class _Parser(argparse.ArgumentParser):
@@ -84,12 +93,24 @@ def _discard_output() -> None:
 
 def _parser(words: list[str]) -> argparse.ArgumentParser:
     # No abbreviations: a flag added later would break the scripts that came to rely on one.
-    parser = _Parser(prog="launchcfg", description="Pick GPU launch sizes.", allow_abbrev=False)
+    parser = _Parser(
+        prog="launchcfg",
+        description="Pick GPU launch sizes. Start with profile if you have a program, with suggest "
+        "if you have a kernel, and with sweep if you can also run it.",
+        epilog="Example:\n  launchcfg profile --confirm -- ./app\n\n"
+        "`launchcfg COMMAND --help` describes a command.",
+        formatter_class=_Formatter,
+        allow_abbrev=False,
+    )
     parser.add_argument("--version", action="version", version=f"launchcfg {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(
-            name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+            name,
+            help=summary,
+            description=f"{summary.capitalize()}.",
+            formatter_class=_Formatter,
+            allow_abbrev=False,
         )
         # Only the command that runs is imported: some need NumPy or a driver.
         if words[:1] == [name]:

@@ -18,26 +18,38 @@ from launchcfg.sizing.options import SharedSize
 from launchcfg.sizing.survey import table_sizes
 
 _FIGURES = {
-    "--registers": ("registers", "per thread, AGPRs included"),
-    "--scalar-registers": ("scalar_registers", "AMD's SGPRs"),
-    "--static-shared": ("shared_bytes", "declared shared memory, in bytes"),
-    "--barriers": ("barriers", "hardware barriers per block"),
-    "--wave-size": ("wave_size", "32 or 64 on RDNA; the SIMD width on Intel"),
-    "--max-threads": ("max_threads", "the launch bound"),
+    "--registers": ("registers", "the registers of a thread, including AMD's AGPRs"),
+    "--scalar-registers": ("scalar_registers", "the SGPRs of a wavefront, on AMD"),
+    "--static-shared": ("shared_bytes", "the bytes of shared memory that the kernel declares"),
+    "--barriers": ("barriers", "the hardware barriers that a block uses"),
+    "--wave-size": ("wave_size", "the wavefront size on RDNA, or the sub-group size on Intel"),
+    "--max-threads": ("max_threads", "the kernel's launch bound"),
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", nargs="?", help="leave out to type the figures")
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        nargs="?",
+        help="a binary, a build log or source; leave it out to type the kernel's resources",
+    )
     flags.add_kernel_flags(parser)
     flags.add_block_flags(parser)
-    group = parser.add_argument_group("the kernel's figures (with FILE, they replace its own)")
+    group = parser.add_argument_group("the kernel's resources (with FILE, these replace its own)")
     for flag, (field, meaning) in _FIGURES.items():
         group.add_argument(flag, dest=field, metavar="COUNT", help=meaning)
     group.add_argument(
-        "--wgp-mode", action=argparse.BooleanOptionalAction, help="on RDNA: WGP or CU mode"
+        "--wgp-mode",
+        action=argparse.BooleanOptionalAction,
+        help="on RDNA, whether the kernel is built for WGP mode or CU mode",
     )
     flags.add_compiler_flags(parser)
+    parser.epilog = (
+        "Examples:\n"
+        "  launchcfg occupancy app -k saxpy -d h100\n"
+        "  launchcfg occupancy -d a100 --registers 92 --static-shared 4096 -t 128,256"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -77,7 +89,7 @@ def _kernel_and_device(args: argparse.Namespace) -> tuple[Kernel, Device, str]:
     named = named_device(args)
     if args.file is None:
         if not typed and args.shared is None:
-            raise InputError("give a FILE, or the kernel's figures such as --registers 64")
+            raise InputError("give a FILE, or the kernel's resources, such as --registers 64")
         return with_device(Kernel(**typed), named)
     kernel, device, reason = with_device(loaded_kernel(args, named), named)
     if "registers" in typed:

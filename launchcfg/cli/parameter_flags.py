@@ -27,23 +27,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--block-macro",
         metavar="NAME",
-        help="compile the source for each size, with this macro set to it; in 2-D, NAME,NAME",
+        help="compile the source for each size, with this macro set to it. In 2-D, give a name "
+        "for each side: NAME,NAME",
     )
-    group.add_argument("--max-registers", metavar="CAPS", help="register caps to try: 32,48,none")
+    group.add_argument(
+        "--max-registers", metavar="CAPS", help="try these register caps, such as 32,48,none"
+    )
     group.add_argument(
         "--where",
         action="append",
         metavar="CONDITION",
-        help="what makes sense: 'TILE*threads<=4096'",
+        help="try only the combinations that meet this condition, such as 'TILE*threads<=4096'",
     )
     group.add_argument(
         "--evaluations",
         metavar="COUNT",
-        help=f"search a space with more configurations than this (default {DEFAULT_EVALUATIONS})",
+        help="the most configurations to try. If there are more, a search picks them "
+        f"(default {DEFAULT_EVALUATIONS})",
     )
-    group.add_argument("--seed", metavar="NUMBER", default="0", help="for the search (default 0)")
     group.add_argument(
-        "--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers have like GPUs"
+        "--seed", metavar="NUMBER", default="0", help="the search's random seed (default 0)"
+    )
+    group.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="share the trials among this Dask scheduler's workers, which must have the same GPU",
     )
 
 

@@ -23,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "The program is run twice: once to trace it, and once to take snapshots of its launches. "
         "--confirm adds a third run, and --trace-only leaves just the first. With -o and no "
-        "command, the folder's snapshots are replayed again."
+        "command, the folder's snapshots are replayed again.\n\n"
+        "Example:\n  launchcfg profile --confirm -o app-profile -- ./app input.dat"
     )
     parser.add_argument("command", nargs=argparse.REMAINDER, help="the program and its arguments")
     parser.add_argument(
@@ -35,17 +36,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="kernels",
         action="append",
         metavar="PATTERN",
-        help="try only these kernels, even a library's own",
+        help="try only the kernels that match, even if they belong to a library (may be repeated)",
     )
     parser.add_argument("--trace-only", action="store_true", help="list the launches, and try none")
     parser.add_argument("--counters", action="store_true", help="read NVIDIA's hardware counters")
     parser.add_argument(
-        "--confirm", action="store_true", help="run it with the faster launches, and measure them"
+        "--confirm",
+        action="store_true",
+        help="run the program with the faster launches, and measure the saving",
     )
     parser.add_argument(
         "--snapshot-limit",
         metavar="SIZE",
-        help="the most that the snapshots may take: 500M (default 32G, or half of the free disk)",
+        help="limit the snapshots' disk space, as in 500M (default 32G, or half of the free space)",
     )
 
 

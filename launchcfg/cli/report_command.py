@@ -53,19 +53,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "files",
         metavar="FILE",
         nargs="+",
-        help="results from `sweep -o`, or binaries for their occupancy alone, which overlay; or a "
-        "folder from `profile -o`, or rocprofv3's CSV or JSON",
+        help="results from `sweep -o`, a folder from `profile -o`, rocprofv3's CSV or JSON, or "
+        "binaries, whose occupancy is shown. Several results or binaries share one page",
     )
     parser.add_argument(
-        "-o", "--output", metavar="REPORT.html", help="write the page; CSV if it ends in .csv"
+        "-o",
+        "--output",
+        metavar="REPORT.html",
+        help="write a page, or CSV if the name ends in .csv",
     )
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--csv", action="store_true", help="export a row for each trial")
     forms.add_argument("--t4", action="store_true", help="export in the T4 results format")
     flags.add_kernel_flags(parser)
-    parser.add_argument("-t", "--threads", metavar="SIZE", help="a binary's block to mark")
-    parser.add_argument("--shared", metavar="BYTES", help="its dynamic shared memory: '8*threads'")
+    parser.add_argument(
+        "-t", "--threads", metavar="SIZE", help="for a binary, the block size to mark"
+    )
+    parser.add_argument(
+        "--shared",
+        metavar="BYTES",
+        help="for a binary, its dynamic shared memory, such as '8*threads'",
+    )
     flags.add_compiler_flags(parser)
+    parser.epilog = (
+        "Examples:\n"
+        "  launchcfg report before.json after.json -o page.html\n"
+        "  launchcfg report app-profile"
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -14,9 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "launchcfg run [--json] FOLDER -- COMMAND ..."
     parser.epilog = (
         "A launch is changed only if its code, block, grid and shared memory are those of one that "
-        "the profile checked."
+        "the profile checked.\n\n"
+        "Example:\n  launchcfg run app-profile -- ./app input.dat"
     )
-    parser.add_argument("folder", metavar="FOLDER", help="from `launchcfg profile -o FOLDER`")
+    parser.add_argument(
+        "folder", metavar="FOLDER", help="a profile that `launchcfg profile -o` saved"
+    )
     parser.add_argument("command", nargs=argparse.REMAINDER, help="the program and its arguments")
 
 

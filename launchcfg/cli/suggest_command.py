@@ -14,14 +14,25 @@ from launchcfg.reports.suggestion_text import explanation_text, suggestion_text
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a binary, a library, a build log or source")
-    parser.add_argument("-n", required=True, help="elements: 1048576, 1M, 2^20 or 1920x1080")
-    flags.add_kernel_flags(parser)
-    parser.add_argument("--explain", action="store_true", help="give the reasons and runners-up")
     parser.add_argument(
-        "--tuned", action=argparse.BooleanOptionalAction, help="prefer a stored, measured winner"
+        "-n", required=True, help="the number of elements, such as 1048576, 1M, 2^20 or 1920x1080"
+    )
+    flags.add_kernel_flags(parser)
+    parser.add_argument(
+        "--explain", action="store_true", help="also show the reasons, and the next best launches"
+    )
+    parser.add_argument(
+        "--tuned",
+        action=argparse.BooleanOptionalAction,
+        help="use the winner that a sweep has stored, if there is one",
     )
     flags.add_option_flags(parser)
     flags.add_compiler_flags(parser)
+    parser.epilog = (
+        "Examples:\n"
+        "  launchcfg suggest app -k saxpy -n 1e6 -d h100 --explain\n"
+        "  launchcfg suggest softmax.cu -n 4096 --per-block 1 -d 'RTX 4090'"
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -33,23 +33,31 @@ _INTERRUPTED = 130
 _DEFAULT_NS = {1: str(DEFAULT_N), 2: "1024x1024", 3: "128x128x64"}
 
 _ARGUMENT_HELP = (
-    "one for each parameter, in order: a buffer 'f32[n]' (zeros), 'f32[n]=random', "
-    "'i32[n]=indices', data.npy or 'f64[]=data.bin'; a value 'i32=n'; a struct "
-    "'{f32[n],i32=n}'; a pointer into argument 0, '&0+n'; 'shared[4*threads]'. End a buffer with "
-    ":sum or :skip to say how it is compared. With no --arg, the arguments are guessed"
+    "give one for each of the kernel's parameters, in order, or none to have them guessed. A "
+    "buffer is written 'f32[n]' (zeros), 'f32[n]=random', 'i32[n]=indices', data.npy or "
+    "'f64[]=data.bin', and may end with :sum or :skip to say how it is compared. A value is "
+    "'i32=n', a struct is '{f32[n],i32=n}', a pointer into argument 0 is '&0+n', and OpenCL's "
+    "local memory is 'shared[4*threads]'"
 )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a binary, a library, PTX, SPIR-V or source")
-    parser.add_argument("-n", help="elements: 1e6, 1920x1080 (default 2^20, or 1024x1024)")
+    parser.add_argument(
+        "-n", help="the number of elements, such as 1e6 or 1920x1080 (default 2^20, or 1024x1024)"
+    )
     flags.add_kernel_flags(parser)
-    parser.add_argument("--baseline", metavar="SIZE", help="the block that you use now: 256, 16x16")
+    parser.add_argument(
+        "--baseline",
+        metavar="SIZE",
+        help="give gains over the block that you use now, such as 256 or 16x16",
+    )
     parser.add_argument("-o", "--output", metavar="RESULT.json", help="save the result")
     parser.add_argument(
         "--remember",
         action=argparse.BooleanOptionalAction,
-        help="store the winner for `suggest --tuned` (by default, if the sweep is sound)",
+        help="store the winner for `suggest --tuned`. By default it is stored if you gave the "
+        "arguments, did not use --cold, and no warning puts the result in doubt",
     )
     group = parser.add_argument_group("arguments and results")
     group.add_argument("--arg", action="append", metavar="SPEC", help=_ARGUMENT_HELP)
@@ -57,37 +65,58 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--symbol",
         action="append",
         metavar="NAME=SPEC",
-        help="the contents of a __constant__ or __device__ variable: weights=w.npy, radius=i32=8",
+        help="set a __constant__ or __device__ variable, as in weights=w.npy or radius=i32=8",
     )
     group.add_argument(
         "--expect",
         action="append",
         metavar="ARG=FILE.npy",
-        help="what a buffer, by name or position from 0, must hold; ARG=NUMBER for its sum",
+        help="say what a buffer must hold after a launch. ARG is its name, or its position from 0. "
+        "ARG=NUMBER gives its sum instead",
     )
-    group.add_argument("--tolerance", metavar="FRACTION", help="for floats (1e-4 for f32)")
+    group.add_argument(
+        "--tolerance",
+        metavar="FRACTION",
+        help="the relative error that floats may have (default 1e-4 for f32)",
+    )
     group = parser.add_argument_group("timing")
     group.add_argument("--cold", action="store_true", help="empty the cache before each launch")
     group.add_argument(
         "--timeout",
         metavar="SECONDS",
         default=f"{DEFAULT_TIMEOUT_SECONDS:g}",
-        help="for one launch (default %(default)s)",
+        help="the longest that one launch may take (default %(default)s)",
     )
     group.add_argument(
         "--budget",
         metavar="SECONDS",
         default=f"{DEFAULT_BUDGET_SECONDS:g}",
-        help="for all the timing (default %(default)s)",
+        help="the time to spend on timing, in all (default %(default)s)",
     )
-    group.add_argument("--bytes", metavar="FORMULA", help="moved by a launch, for a roofline: 8*n")
-    group.add_argument("--flops", metavar="FORMULA", help="done by a launch, for a roofline: 2*n")
     group.add_argument(
-        "--counters", action="store_true", help="read both, and the achieved occupancy, on NVIDIA"
+        "--bytes",
+        metavar="FORMULA",
+        help="the bytes that a launch moves, such as '8*n', for a roofline",
+    )
+    group.add_argument(
+        "--flops",
+        metavar="FORMULA",
+        help="the operations that a launch does, such as '2*n', for a roofline",
+    )
+    group.add_argument(
+        "--counters",
+        action="store_true",
+        help="read the bytes, the operations and the achieved occupancy from NVIDIA's counters",
     )
     flags.add_option_flags(parser)
     flags.add_compiler_flags(parser)
     parameter_flags.add_arguments(parser)
+    parser.epilog = (
+        "Examples:\n"
+        "  launchcfg sweep vcopy.cu -n 1e7 --baseline 256 -o result.json\n"
+        "  launchcfg sweep vcopy.cu --arg 'f32[n]=random' --arg 'f32[n]' --arg i32=n\n"
+        "  launchcfg sweep matmul.cu -n 1024x1024 --param UNROLL=1,2,4"
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -47,7 +47,7 @@ class Occupancy(Displayable):
 
 @dataclass(frozen=True, kw_only=True)
 class LaunchConfiguration:
-    """The classic rule's answer. It knows nothing of n, so it does not unpack like a launch."""
+    """The occupancy rule's answer. It knows nothing of n, so it does not unpack like a launch."""
 
     threads: int
     """The largest block of the highest occupancy."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from launchcfg.model.integers import format_extents
 from launchcfg.model.resident import Occupancy
+from launchcfg.model.vendor_words import words_of
 from launchcfg.reports.build_names import distinct_names, target_name
 from launchcfg.reports.kernel_list import main_limiters, wrapped_name
 from launchcfg.reports.kernel_records import occupancy_record
@@ -155,7 +156,7 @@ def _limit(build: Surveyed, occupancy: Occupancy) -> str:
     kernel = build.kernel
     figures = {
         "registers": f"{kernel.allocated_registers or kernel.registers} a thread",
-        "scalar_registers": f"{kernel.scalar_registers} a wave",
+        "scalar_registers": f"{kernel.scalar_registers} a {words_of(occupancy.device).wave}",
         "shared": f"{(kernel.shared_bytes or 0) + occupancy.shared_bytes} bytes a block",
         "barriers": f"{kernel.barriers} a block",
         "blocks": f"{occupancy.blocks} per {occupancy.unit}",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from launchcfg.model.integers import as_shape
 from launchcfg.reports.figures import FAILED, INK, WINNER
+from launchcfg.reports.phrases import OCCUPANCY_RULE
 from launchcfg.reports.sweep_gains import fastest_by, marked_trials, timed_trials
 from launchcfg.reports.terminal import percent
 from launchcfg.sweeps.result import Result, Trial
@@ -24,7 +25,7 @@ _INSET = 0.09
 _OUTLINES: dict[str, dict[str, Any]] = {
     "best": {"edgecolor": WINNER, "linewidth": 3},
     "suggested": {"edgecolor": INK, "linewidth": 1.6},
-    "vendor's rule": {"edgecolor": "#d1348a", "linewidth": 1.8, "linestyle": (0, (2, 1))},
+    OCCUPANCY_RULE: {"edgecolor": "#d1348a", "linewidth": 1.8, "linestyle": (0, (2, 1))},
 }
 
 

@@ -60,7 +60,7 @@ def _fields(kernels: Sequence[Kernel]) -> list[tuple[str, str]]:
             _value_text(value) + (f" on {targets}" if len(values) > 1 else "")
             for value, targets in values.items()
         ]
-        entries.append((field.name.replace("_", " "), "; ".join(texts)))
+        entries.append((phrases.kernel_words(kernels[0]).reword(field.name), "; ".join(texts)))
     return entries
 
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from launchcfg.model.printable import printable
 from launchcfg.model.resident import Occupancy
 from launchcfg.reports.build_names import target_name
+from launchcfg.reports.phrases import resource_names
 from launchcfg.reports.terminal import WIDTH, counted, labelled, percent, table
 from launchcfg.sizing.survey import Surveyed
 
@@ -91,7 +92,8 @@ def _cells(build: Surveyed) -> tuple[object, ...]:
 def main_limiters(occupancy: Occupancy) -> str:
     """Wave slots are what limits a full unit, and otherwise only when nothing else does."""
     others = [_LIMITER_NAMES.get(each, each) for each in occupancy.limiters if each != "waves"]
-    return ", ".join(others[:_MOST_LIMITERS]) if others and occupancy.fraction < 1 else "waves"
+    named = others[:_MOST_LIMITERS] if others and occupancy.fraction < 1 else ["waves"]
+    return resource_names(named, occupancy.device)
 
 
 def _is_upper_bound(occupancy: Occupancy | None) -> bool:

@@ -6,6 +6,7 @@ from launchcfg.model.code import Source
 from launchcfg.model.explanation import Explanation
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import Occupancy
+from launchcfg.model.vendor_words import words_of
 from launchcfg.reports import phrases, suggestion_text
 from launchcfg.reports.build_names import target_name
 from launchcfg.reports.markup import element, labelled_html, table_html
@@ -62,11 +63,10 @@ def _occupancy_html(occupancy: Occupancy) -> str:
     ]
     if occupancy.device.target is None:
         return cell_html(labelled_html(entries))
+    reword = words_of(occupancy.device).reword
     rows = [
-        (resource.replace("_", " "), blocks, "limits" if resource in occupancy.limiters else "")
+        (reword(resource), blocks, "limits" if resource in occupancy.limiters else "")
         for resource, blocks in occupancy.limits.items()
-    ] + [
-        (each.replace("_", " "), None, "unknown: taken not to limit") for each in occupancy.unknown
-    ]
+    ] + [(reword(each), None, "unknown: taken not to limit") for each in occupancy.unknown]
     headers = ("resource", f"allows, in blocks per {occupancy.unit}", "")
     return cell_html(labelled_html(entries), table_html(headers, rows, "<><"))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from launchcfg.model.resident import Occupancy
+from launchcfg.model.vendor_words import words_of
 from launchcfg.reports import occupancy_charts, page, phrases
 from launchcfg.reports.figures import Canvas
 from launchcfg.reports.markup import Html, element, joined, table_html
@@ -13,11 +14,6 @@ from launchcfg.reports.terminal import percent
 from launchcfg.residency.advice import ways_to_raise
 
 Shown = Sequence[tuple[Profile, Series]]
-
-_CAUTION = (
-    "Occupancy is the share of a unit's wave slots that the kernel can fill. It is predicted from "
-    "the kernel's resources, and more of it is not always faster."
-)
 
 
 def occupancy_page(profiles: Sequence[Profile], files: Sequence[str]) -> str:
@@ -50,7 +46,8 @@ def occupancy_page(profiles: Sequence[Profile], files: Sequence[str]) -> str:
                 canvas.chart("Predicted occupancy", over_sizes),
                 element(
                     "p",
-                    f"{_CAUTION} To pick a launch, run launchcfg suggest or launchcfg sweep.",
+                    f"{_caution(shown)} To pick a launch, run "
+                    "launchcfg suggest or launchcfg sweep.",
                     class_="aside",
                 ),
             ),
@@ -67,7 +64,7 @@ def resource_section(canvas: Canvas, shown: Shown) -> Html:
     remarks = [
         page.remark(series, f"{_headline(each.at)}: {_explanation(each)}") for each, series in shown
     ]
-    caution = element("p", _CAUTION, class_="aside")
+    caution = element("p", _caution(shown), class_="aside")
     return page.section("What limits occupancy", *remarks, resource_charts(canvas, shown), caution)
 
 
@@ -82,6 +79,14 @@ def resource_charts(canvas: Canvas, shown: Shown) -> Html:
         )
     )
     return joined(page.key([series for _, series in shown]), page.side_by_side(*charts))
+
+
+def _caution(shown: Shown) -> str:
+    waves = " or ".join(dict.fromkeys(words_of(each.at.device).wave for each, _ in shown))
+    return (
+        f"Occupancy is the share of the device's {waves} slots that the kernel can fill. It is "
+        "predicted from the kernel's resources, and more of it is not always faster."
+    )
 
 
 def _colored(shown: Shown) -> occupancy_charts.Colored:
@@ -111,7 +116,8 @@ def _verdict(profile: Profile, series: Series) -> Html:
         element("p", _explanation(profile)),
         element(
             "p",
-            f"{phrases.kernel_title(profile.kernel)}: {phrases.kernel_resources(profile.kernel)}. "
+            f"{phrases.kernel_title(profile.kernel)}: "
+            f"{phrases.kernel_resources(profile.kernel, at.device)}. "
             f"{phrases.device_title(at.device)}.",
             class_="aside",
         ),
@@ -121,7 +127,8 @@ def _verdict(profile: Profile, series: Series) -> Html:
 
 
 def _size_table(profile: Profile) -> Html:
-    headers = ("threads", f"blocks per {profile.at.unit}", "waves", "occupancy", "limited by")
+    waves = f"{words_of(profile.at.device).wave}s"
+    headers = ("threads", f"blocks per {profile.at.unit}", waves, "occupancy", "limited by")
     rows = [
         (
             row.threads,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from launchcfg.model.integers import format_extents
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import LaunchConfiguration, Occupancy
+from launchcfg.model.vendor_words import words_of
 from launchcfg.reports import phrases
 from launchcfg.reports.terminal import labelled, percent, table
 
@@ -22,11 +23,12 @@ def occupancy_text(
 ) -> str:
     first = rows[0][1]
     head = [("kernel", phrases.kernel_title(kernel))] if kernel.name else []
-    head.append(("resources", phrases.kernel_resources(kernel)))
+    head.append(("resources", phrases.kernel_resources(kernel, first.device)))
     head.append(("device", f"{phrases.device_title(first.device)}, {device_reason}"))
     if first.device.target is None:
         return labelled([*head, ("occupancy", phrases.occupancy_summary(first))])
-    headers = ("threads", f"blocks/{first.unit}", "waves", "occupancy", "", "limited by")
+    waves = f"{words_of(first.device).wave}s"
+    headers = ("threads", f"blocks/{first.unit}", waves, "occupancy", "", "limited by")
     parts = [labelled(head), table(headers, map(_cells, rows), ">>>><<")]
     if foot := _footnotes(kernel, rows, classic, advice):
         parts.append(labelled(foot))
@@ -58,6 +60,6 @@ def _footnotes(
         notes.append(("unknown", f"{', '.join(unknown).replace('_', ' ')}: taken not to limit"))
     if classic is not None:
         filling = f"{classic.resident_blocks} blocks fill the device"
-        notes.append(("classic", f"{classic.threads} threads, of which {filling}"))
+        notes.append((phrases.OCCUPANCY_RULE, f"{classic.threads} threads, of which {filling}"))
     notes += [("to raise", line) for line in advice]
     return notes + [("warning", note) for note in kernel.notes]

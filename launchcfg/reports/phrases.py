@@ -1,13 +1,20 @@
 """The model's values in a few words, the same in every report."""
 
+from collections.abc import Iterable
+
 from launchcfg.binaries.names import demangle
+from launchcfg.catalog.compatibility import logged_vendor
+from launchcfg.catalog.names import vendor_of_target
 from launchcfg.model.device import Device
 from launchcfg.model.integers import format_extents
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import Occupancy
+from launchcfg.model.vendor_words import VENDOR_WORDS, Words, words_of
 from launchcfg.reports.terminal import byte_size, counted, percent, shortened
 
-_UNIT_NAMES = {"nvidia": "SM", "amd": "CU", "intel": "Xe-core"}
+OCCUPANCY_RULE = "occupancy rule"
+"""The largest block of the highest occupancy, which code and JSON call `classic`."""
+
 _LONGEST_NAME = 200
 
 
@@ -16,7 +23,12 @@ def kernel_title(kernel: Kernel) -> str:
     return f"{name} for {kernel.target}" if kernel.target else name
 
 
-def kernel_resources(kernel: Kernel) -> str:
+def kernel_words(kernel: Kernel) -> Words:
+    vendor = vendor_of_target(kernel.target) if kernel.target else logged_vendor(kernel)
+    return VENDOR_WORDS[vendor or "other"]
+
+
+def kernel_resources(kernel: Kernel, device: Device | None = None) -> str:
     """The figures that it has, of those that bear on a launch."""
     parts = []
     if kernel.registers is not None:
@@ -31,7 +43,8 @@ def kernel_resources(kernel: Kernel) -> str:
     if kernel.barriers:
         parts.append(counted(kernel.barriers, "barrier"))
     if kernel.wave_size is not None:
-        parts.append(f"waves of {kernel.wave_size}")
+        words = words_of(device) if device else kernel_words(kernel)
+        parts.append(f"{words.wave}s of {kernel.wave_size}")
     if kernel.required_threads is not None:
         parts.append(f"exactly {format_extents(kernel.required_threads)} threads")
     elif kernel.max_threads is not None:
@@ -42,9 +55,7 @@ def kernel_resources(kernel: Kernel) -> str:
 
 
 def device_units(device: Device) -> str:
-    return counted(
-        device.units, _UNIT_NAMES.get(device.vendor, "unit") if device.target else "unit"
-    )
+    return counted(device.units, words_of(device).unit)
 
 
 def device_title(device: Device) -> str:
@@ -56,8 +67,12 @@ def device_title(device: Device) -> str:
     return f"{device.name} ({', '.join(facts)})"
 
 
+def resource_names(resources: Iterable[str], device: Device) -> str:
+    return ", ".join(map(words_of(device).reword, resources))
+
+
 def limiter_names(occupancy: Occupancy) -> str:
-    return ", ".join(resource.replace("_", " ") for resource in occupancy.limiters)
+    return resource_names(occupancy.limiters, occupancy.device)
 
 
 def occupancy_summary(occupancy: Occupancy) -> str:
@@ -67,6 +82,6 @@ def occupancy_summary(occupancy: Occupancy) -> str:
         return "not modelled for this device"
     return (
         f"{percent(occupancy.fraction)}: {counted(occupancy.blocks, 'block')} and "
-        f"{occupancy.waves} of {occupancy.max_waves} waves per {occupancy.unit}, "
-        f"limited by {limiter_names(occupancy)}"
+        f"{occupancy.waves} of {occupancy.max_waves} {words_of(occupancy.device).wave}s "
+        f"per {occupancy.unit}, limited by {limiter_names(occupancy)}"
     )

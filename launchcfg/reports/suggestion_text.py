@@ -50,7 +50,7 @@ def launch_entries(explanation: Explanation) -> list[tuple[str, str]]:
 
 def reason_entries(explanation: Explanation) -> list[tuple[str, str]]:
     entries = [
-        ("resources", phrases.kernel_resources(explanation.kernel)),
+        ("resources", phrases.kernel_resources(explanation.kernel, explanation.device)),
         *(("code", finding) for finding in explanation.findings),
         ("why", f"{explanation.basis}: {explanation.decided_by}"),
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
+from launchcfg.reports.phrases import OCCUPANCY_RULE
 from launchcfg.reports.terminal import percent
 from launchcfg.sweeps.result import Result, Roofline, Trial
 from launchcfg.worker.messages import Copies
@@ -48,7 +49,7 @@ def marked_trials(result: Result) -> dict[str, Trial]:
         "best": result.best,
         "baseline": result.baseline,
         "suggested": result.suggested_trial,
-        "vendor's rule": result.classic,
+        OCCUPANCY_RULE: result.classic,
     }
     return {label: trial for label, trial in marked.items() if trial}
 

@@ -25,7 +25,7 @@ def sweep_cell(result: Result) -> str:
 def heading_entries(result: Result) -> list[tuple[str, str]]:
     return [
         ("kernel", phrases.kernel_title(result.kernel)),
-        ("resources", phrases.kernel_resources(result.kernel)),
+        ("resources", phrases.kernel_resources(result.kernel, result.device)),
         ("device", phrases.device_title(result.device)),
         ("n", format_extents(result.n)),
     ]
@@ -43,7 +43,7 @@ def verdict_html(result: Result) -> Html:
         _tile(duration(best.median_us), "a launch", _interval(best)),
         *([_gain_tile(result, "the baseline", result.baseline)] if result.baseline else []),
         _gain_tile(result, "the suggestion", result.suggested_trial),
-        _gain_tile(result, "the vendor's rule", result.classic),
+        _gain_tile(result, f"the {phrases.OCCUPANCY_RULE}", result.classic),
     ]
     ties = f"Tied, within the noise: {sweep_table.size_list(result, result.ties)}."
     code = (
@@ -151,7 +151,9 @@ def trials_html(result: Result) -> Html:
         if any(trial.counters for trial in trials):
             columns["achieved"] = [sweep_table.achieved_occupancy(trial) for trial in trials]
             align += ">"
-        columns["limited by"] = [", ".join(trial.limiters).replace("_", " ") for trial in trials]
+        columns["limited by"] = [
+            phrases.resource_names(trial.limiters, result.device) for trial in trials
+        ]
         align += "><"
     roles = [_roles(result, trial) for trial in trials]
     parameters = dict(sweep_table.parameter_columns(result, trials))

@@ -9,8 +9,9 @@ from typing import Any
 from launchcfg.model.integers import format_extents
 from launchcfg.model.launch import Launch
 from launchcfg.model.printable import printable
+from launchcfg.model.vendor_words import words_of
 from launchcfg.reports.launch_code import held_code, launch_code
-from launchcfg.reports.phrases import device_title, kernel_resources, kernel_title
+from launchcfg.reports.phrases import OCCUPANCY_RULE, device_title, kernel_resources, kernel_title
 from launchcfg.reports.sweep_gains import roofline_answer
 from launchcfg.reports.terminal import (
     WIDTH,
@@ -46,8 +47,9 @@ _CHECKS = {
 
 
 def sweep_text(result: Result) -> str:
+    resources = kernel_resources(result.kernel, result.device)
     heading = [
-        ("kernel", f"{kernel_title(result.kernel)}: {kernel_resources(result.kernel)}"),
+        ("kernel", f"{kernel_title(result.kernel)}: {resources}"),
         ("device", device_title(result.device)),
         ("n", format_extents(result.n)),
     ]
@@ -151,7 +153,7 @@ def _table(result: Result) -> str:
         "first": [time(trial.first_us) for trial in trials],
         "CV": ["-" if trial.variation is None else f"{trial.variation:.1%}" for trial in trials],
         "gain": ["-" if trial.speedup is None else f"{trial.speedup:.2f}x" for trial in trials],
-        "occupancy": [_occupancy_cell(trial) for trial in trials],
+        "occupancy": [_occupancy_cell(result, trial) for trial in trials],
         "achieved": [achieved_occupancy(trial) or "-" for trial in trials],
         "status": [trial.status.replace("differs", "DIFFERS") for trial in trials],
     }
@@ -201,22 +203,22 @@ def _mark(result: Result, trial: Trial) -> str:
         "=": result.ties,
         "b": [result.baseline],
         "s": [result.suggested],
-        "v": [result.classic],
+        "o": [result.classic],
     }
     return "".join(mark for mark, trials in marks.items() if trial in trials)
 
 
 def _legend(result: Result) -> str:
     if result.baseline:
-        return "* best, = tied, b baseline, s suggested, v the vendor's rule; gain is over b"
-    return "* best, = tied with it, s suggested, v the vendor's rule; gain is over s"
+        return f"* best, = tied, b baseline, s suggested, o {OCCUPANCY_RULE}; gain is over b"
+    return f"* best, = tied with it, s suggested, o {OCCUPANCY_RULE}; gain is over s"
 
 
-def _occupancy_cell(trial: Trial) -> str:
+def _occupancy_cell(result: Result, trial: Trial) -> str:
     if trial.occupancy is None:
         return "-"
     limiter = trial.limiters[0].replace("_registers", "") if trial.limiters else ""
-    return f"{percent(trial.occupancy):>4} {limiter}"
+    return f"{percent(trial.occupancy):>4} {words_of(result.device).reword(limiter)}"
 
 
 def _failures(result: Result) -> Iterator[str]:
@@ -247,7 +249,7 @@ def verdict_entries(result: Result) -> Iterator[tuple[str, str]]:
     best = result.best
     warnings = result.warnings
     if best is None or best.median_us is None:
-        yield "best", f"none: {warnings[0] if warnings else 'no size ran soundly'}"
+        yield "best", f"none: {warnings[0] if warnings else 'no size ran correctly'}"
         warnings = warnings[1:]
     else:
         yield "best", f"{trial_phrase(result, best)}: {duration(best.median_us)}"
@@ -259,7 +261,7 @@ def verdict_entries(result: Result) -> Iterator[tuple[str, str]]:
             yield "baseline", _against(result, result.baseline, best)
         yield "suggested", _against(result, result.suggested_trial, best)
         if result.classic is not None:
-            yield "vendor's", _against(result, result.classic, best)
+            yield OCCUPANCY_RULE, _against(result, result.classic, best)
         if result.copies is not None:
             yield "copies", _copies(result.copies)
         if result.roofline is not None:

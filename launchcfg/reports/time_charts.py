@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from launchcfg.model.integers import as_shape
 from launchcfg.reports.figures import FAILED, INK, WINNER, block_size_axis, plain_log_ticks
+from launchcfg.reports.phrases import OCCUPANCY_RULE
 from launchcfg.reports.sweep_gains import Timed, fastest_by, marked_trials, timed_trials
 from launchcfg.sweeps.result import Result, Trial
 
@@ -18,7 +19,7 @@ Colored = Sequence[tuple[Result, str]]
 _WIDEST_LINEAR_RANGE = 4
 _MARKS: dict[str, dict[str, Any]] = {
     "suggested": {"marker": "s", "markersize": 12, "color": INK, "fillstyle": "none"},
-    "vendor's rule": {"marker": "D", "markersize": 10.5, "color": INK, "fillstyle": "none"},
+    OCCUPANCY_RULE: {"marker": "D", "markersize": 10.5, "color": INK, "fillstyle": "none"},
 }
 
 

@@ -60,7 +60,7 @@ def amd_limits(
             blocks["scalar_registers"] = resident // waves
             if waves > resident and not refusal:
                 refusal = (
-                    f"{scalars} scalar registers a wave leave room for "
-                    f"{resident} waves, and {threads} threads are {waves}"
+                    f"{scalars} scalar registers a wavefront leave room for "
+                    f"{resident} wavefronts, and {threads} threads are {waves}"
                 )
     return Limits(blocks, unknown, refusal)

@@ -12,6 +12,7 @@ from launchcfg.model.device import Device
 from launchcfg.model.integers import divide_up, format_extents
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import Occupancy
+from launchcfg.model.vendor_words import words_of
 from launchcfg.residency.amd import amd_limits, cus_per_unit
 from launchcfg.residency.intel import intel_limits
 from launchcfg.residency.limits import Limits
@@ -48,7 +49,8 @@ def compute_occupancy(kernel: Kernel, device: Device, threads: int, shared_bytes
     blocks = min(limits.values())
     limiters = tuple([resource for resource, limit in limits.items() if limit == blocks])
     if not blocks and reason is None:
-        reason = f"a block of {threads} threads needs more {limiters[0]} than one {unit} has"
+        lacking = words_of(device).reword(limiters[0])
+        reason = f"a block of {threads} threads needs more {lacking} than one {unit} has"
     opt_in_bytes = row.shared_opt_in_bytes
     total_shared = (kernel.shared_bytes or 0) + shared_bytes
     return Occupancy(
@@ -94,8 +96,10 @@ def block_limits(kernel: Kernel, device: Device, threads: int, shared_bytes: int
         found = found.refused("threads", size_refusal)
     if isinstance(row, TableArchitecture) and wave_size not in row.wave_sizes:
         sizes = " or ".join(map(str, row.wave_sizes))
+        name = words_of(device).wave
         found = found.refused(
-            "waves", f"the kernel's waves have {wave_size} threads, and {device.name} runs {sizes}"
+            "waves",
+            f"the kernel's {name}s have {wave_size} threads, and {device.name} runs {sizes}",
         )
     return found
 

@@ -9,6 +9,7 @@ from launchcfg.model.errors import InputError, NoLegalLaunchError
 from launchcfg.model.integers import AXES, divide_up, format_extents, round_up
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import Occupancy
+from launchcfg.model.vendor_words import words_of
 from launchcfg.residency.calculator import compute_occupancy, wave_size_of
 from launchcfg.residency.hip_cooperative import hip_grid_limit
 from launchcfg.sizing.narrowing import Narrowing
@@ -176,13 +177,13 @@ class Legality:
             )
         if device.units_assumed:
             raise InputError(
-                f"cooperative=True needs the real unit count, and the name that was given fits "
-                f"several {device.target} products: name one, add --units, or use "
-                f"get_device({device.target!r}, units=...)"
+                f"cooperative=True needs the real {words_of(device).unit} count, and the name that "
+                f"was given fits several {device.target} products: name one, add --units, "
+                f"or use get_device({device.target!r}, units=...)"
             )
         if math.prod(self.cluster) > 1:
             raise NoLegalLaunchError(
-                "how many clusters are resident at once depends on which units this chip has "
+                "how many clusters are resident at once depends on which SMs this chip has "
                 "fused off: ask cuOccupancyMaxActiveClusters for a cooperative grid of clusters"
             )
 

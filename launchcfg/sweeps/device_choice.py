@@ -11,6 +11,7 @@ from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import DeviceUnavailableError, InputError
 from launchcfg.model.kernel import Kernel
+from launchcfg.model.vendor_words import words_of
 from launchcfg.runtimes.attached import RUNTIMES, device_at, split_address
 from launchcfg.runtimes.current import current_device
 
@@ -98,8 +99,9 @@ class DeviceChoice:
             if named.target != device.target:
                 return f"{device.name} is not {named.name}"
             return (
-                f"{device.name} has {device.units} units and {named.name} has {named.units}, so it "
-                f"is a partition or another product: name it as {device.address}"
+                f"{device.name} has {device.units} {words_of(device).unit}s and {named.name} has "
+                f"{named.units}, so it is a partition or another product: "
+                f"name it as {device.address}"
             )
         needed = dict.fromkeys(map(_runtime_of, self._forms))
         if device.runtime not in needed:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.launch import Launch
+from launchcfg.model.vendor_words import words_of
 from launchcfg.sizing.options import Options
 from launchcfg.sweeps.building import build_point
 from launchcfg.sweeps.configuration_space import Point, Shape
@@ -61,7 +62,7 @@ class RemoteJob:
             measurer = Measurer(worker, prepared.arguments, method, lambda *_: None)
             *others, index = measurer.add(listed)
             if not all(map(measurer.check, others)):
-                raise InputError("a configuration that is sound on this machine fails on a worker")
+                raise InputError("a configuration that passes on this machine fails on a worker")
             if measurer.check(index):
                 measurer.screen(index, fastest_us)
             return RemoteTrial(trial_at(measurer.measurements(), index), built.suitable, True)
@@ -76,6 +77,6 @@ def _on(device: Device, point: Point) -> Point:
 def _check_alike(device: Device, own: Device) -> None:
     if (device.name, device.target, device.units) != (own.name, own.target, own.units):
         raise InputError(
-            f"a worker has {device.name} with {device.units} units, and this machine {own.name} "
-            f"with {own.units}: times from unlike devices cannot be compared"
+            f"a worker has {device.name} with {device.units} {words_of(device).unit}s, and this "
+            f"machine {own.name} with {own.units}: times from unlike devices cannot be compared"
         )

@@ -62,7 +62,7 @@ def test_one_kernel_shows_its_fields_and_parameters():
     for fact in ("scalar registers 7", "required threads 16x4x1", "2 16 16 value float4 factor"):
         assert fact in out
     out = " ".join(launchcfg("inspect", FIXTURES / "amd/plain.hipfb").out.split())
-    assert "wave size 32 on gfx11-generic, gfx1100; 64 on gfx90a:xnack+" in out
+    assert "wavefront size 32 on gfx11-generic, gfx1100; 64 on gfx90a:xnack+" in out
 
 
 def test_a_device_picks_builds_and_the_block_flags_apply():

@@ -126,7 +126,7 @@ def test_t4_is_in_milliseconds_and_only_sound_trials_are_correct(tmp_path):
         (lambda text: text[: len(text) // 2], "is damaged"),
         (lambda text: "", "is damaged"),
         (lambda text: "[]", "is no sweep result"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "version 99"),
         (lambda text: text.replace('"median_us": 10.0', '"median_us": NaN'), "median_us"),
         (lambda text: text.replace('"trials"', '"trails"'), "`trials` is missing"),
     ],

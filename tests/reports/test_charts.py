@@ -32,7 +32,7 @@ def test_the_curve_marks_each_launch_of_note():
     assert drawn["best"] == [[256, 10]]
     assert drawn["tied with the best"] == [[128, 10.1]]
     assert drawn["suggested"] == [[512, 12]]
-    assert drawn["vendor's rule"] == [[768, 15]]
+    assert drawn["occupancy rule"] == [[768, 15]]
     assert [x for x, _ in drawn["failed"]] == [640]
     (band,) = axes.collections
     assert {y for x, y in band.get_paths()[0].vertices if x == 256} == {0.97 * 10, 1.04 * 10}
@@ -51,7 +51,7 @@ def test_the_heat_map_puts_each_ratio_in_its_cell():
     assert figures == {("8", "4"): "3.00", ("32", "4"): "1.00", ("32", "16"): "1.25"}
     assert points(axes)["failed"] == [[0, 1]]
     outlines = {patch.get_label(): tuple(patch.get_center()) for patch in axes.patches}
-    assert outlines == {"best": (1, 0), "suggested": (0, 0), "vendor's rule": (1, 1)}
+    assert outlines == {"best": (1, 0), "suggested": (0, 0), "occupancy rule": (1, 1)}
 
 
 def test_the_roofline_bends_where_the_ceilings_meet():

@@ -25,7 +25,7 @@ def test_a_kernel_shows_its_resources_and_a_portable_one_each_build():
 def test_occupancy_shows_what_each_resource_allows():
     shown = rows(occupancy(Kernel(registers=64), 256, device="h100"))
     assert ["registers", "4", "limits"] in shown
-    assert ["waves", "8", ""] in shown
+    assert ["warps", "8", ""] in shown
     assert ["shared", "-", "unknown: taken not to limit"] in shown
 
 

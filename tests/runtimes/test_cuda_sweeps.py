@@ -119,7 +119,7 @@ print(*(each.message for each in caught))
         ("MPS=1", VCOPY, "cuda:0", "shared through MPS"),
         ("COMPUTE_MODE=3", VCOPY, "cuda:0", "exclusive-process.*in_process=True"),
         ("VERSION=12040", VCOPY.with_suffix(".cu"), "cuda:0", "Error.*nvidia-cuda-nvrtc-cu12"),
-        ("MPS=0", VCOPY, "h100", "has 4 units and H100 SXM has 132.*name it as cuda:0"),
+        ("MPS=0", VCOPY, "h100", "has 4 SMs and H100 SXM has 132.*name it as cuda:0"),
     ],
 )
 def test_a_gpu_that_is_shared_old_or_cut_down(python, setting, path, device, words, monkeypatch):

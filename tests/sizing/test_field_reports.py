@@ -177,7 +177,7 @@ def test_a_cooperative_grid_is_resident_or_refused():
     assert suggest(kernel, 4 * 108 * 256, **options).blocks == 4 * 108
     with pytest.raises(NoLegalLaunchError, match=r"433 blocks.*holds 432"):
         suggest(kernel, 4 * 108 * 256 + 1, **options)
-    with pytest.raises(InputError, match="unit count"):
+    with pytest.raises(InputError, match=r"real (SM|CU) count"):
         suggest(kernel, 1000, device="sm_80", cooperative=True)
     assert suggest(kernel, 256, device=get_device("sm_80", units=1), cooperative=True).blocks >= 1
 
