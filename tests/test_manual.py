@@ -1,9 +1,11 @@
 """The manual's examples that need no GPU run as they are written, and its links lead somewhere."""
 
+import os
 import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,12 +13,14 @@ from tests.support.command_line import launchcfg
 from tests.support.oracles import ROOT, missing, need_module
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 
 
 def blocks(language, keep):
     return [
         pytest.param(text, id=page.stem)
         for page in PAGES
+        if page != TUTORIAL
         for text in re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
         if keep(text)
     ]
@@ -57,6 +61,28 @@ def test_shell_examples_succeed(script):
         if outcome.status == 3:
             missing(f"what `{line}` needs")
         assert outcome.status == 0, outcome.err
+
+
+def test_the_tutorial_leads_to_the_changed_line(monkeypatch):
+    need_module("pyopencl")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    page = TUTORIAL.read_text(encoding="utf-8")
+    _install, *steps = re.findall(r"(?ms)^```(sh|diff)\n(.*?)^```", page)
+    printed = []
+    for language, text in steps:
+        if language == "diff":
+            old, new = (line[1:] for line in text.splitlines())
+            program = Path("app.py").read_text(encoding="utf-8")
+            place = f"at app.py:{program.splitlines().index(old) + 1}, 2 threads to "
+            Path("app.py").write_text(program.replace(old, new), encoding="utf-8")
+        else:
+            printed.append(subprocess.check_output(["sh", "-ec", text], text=True))
+    _, advice, _, afterwards = printed
+    assert all("mean brightness 0.7504" in each for each in (page, *printed))
+    assert place in page
+    assert place in advice
+    assert "- sum_tiles: " in advice
+    assert re.search(r"(?m)^brighten +20 +64 ", afterwards)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
