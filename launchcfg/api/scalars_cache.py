@@ -26,9 +26,10 @@ class ScalarsCache:
 
     def cache_for(self, scalars: Any) -> AnyLaunchCache:
         try:
-            return self._as_given[tuple(scalars.items())]
-        except (KeyError, TypeError, AttributeError):
-            pass
+            if known := self._as_given.get(tuple(scalars.items())):
+                return known
+        except (TypeError, AttributeError):
+            pass  # It is no mapping, or holds an array.
         given = checked_scalars(scalars)
         rounded = self._plan.rounder.rounded(given)
         cache = self._rounded.get(rounded)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from launchcfg.arguments.number_types import dtype_named
-from launchcfg.binaries.names import parameter_types, split_list
+from launchcfg.binaries.declarations import declarations, without_comments
+from launchcfg.binaries.names import parameter_types
 from launchcfg.model.code import Source
 from launchcfg.model.kernel import Kernel, Parameter
 
@@ -48,7 +49,6 @@ _QUALIFIERS = re.compile(
 )
 _VECTOR = re.compile(r"(.*?)(2|3|4|8|16)|HIP_vector_type<(.*), (\d+)u?>")
 _TYPEDEF = re.compile(r"\btypedef ([\w ]{1,40}) (\w+) ?;")
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +91,7 @@ class ParameterType:
 
 def parameter_types_of(kernel: Kernel, source: Source | None) -> list[ParameterType] | None:
     """One for each parameter, or `None` if not even their number is known."""
-    text = "" if source is None else _COMMENT.sub(" ", source.content.decode(errors="replace"))
+    text = "" if source is None else without_comments(source)
     declared = _declared(kernel, source, text)
     aliases = _aliases(text)
     parameters = kernel.parameters
@@ -144,9 +144,8 @@ def _declared(kernel: Kernel, source: Source | None, text: str) -> list[Paramete
         return [Parameter(type_name=each) for each in types]
     if source is None or source.language in ("opencl", "spirv"):
         return None
-    opening = r"\.entry\s" if source.language == "ptx" else r"__global__\b[^;{}]{0,200}?\b"
-    found = re.findall(rf"{opening}\s*{re.escape(name)}\s*(\([^;{{}}()]*\))", text)
-    if len(found) != 1 or (listed := split_list(found[0])) is None:
+    listed = declarations(name, text, is_ptx=source.language == "ptx")
+    if listed is None:
         return None
     return [(_from_ptx if source.language == "ptx" else _from_c)(each) for each in listed]
 

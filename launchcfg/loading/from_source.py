@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable
 
 from launchcfg.binaries.cache_files import with_cache_settings
+from launchcfg.binaries.declarations import with_parameter_names, without_comments
 from launchcfg.binaries.reading import read_contents
 from launchcfg.compilers.compiling import Compiled, can_compile, compile_with_notes, with_instance
 from launchcfg.loading.by_name import KernelRequest
@@ -34,6 +35,9 @@ def build_kernels(
     built = read_contents(compiled.binary).kernels
     if source.language == "ptx" and source.path:
         built = with_cache_settings(built, source.path)
+    if source.language in ("cuda", "hip"):
+        text = without_comments(source)
+        built = [with_parameter_names(kernel, text) for kernel in built]
     return [dataclasses.replace(kernel, notes=kernel.notes + compiled.notes) for kernel in built]
 
 

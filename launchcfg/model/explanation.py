@@ -51,7 +51,8 @@ class Explanation(Displayable):
     """A sentence that names the term of the cost model, or the limit, that made the choice."""
     occupancy: Occupancy
     candidates: tuple[Candidate, ...]
-    """The legal launches that were weighed, best predicted first."""
+    """The legal launches that were weighed, best predicted first. The next few are those most
+    worth timing: promising, and unlike the ones before them."""
     advice: tuple[str, ...]
     """What would raise occupancy."""
     warnings: tuple[str, ...]

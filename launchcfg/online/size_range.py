@@ -10,7 +10,6 @@ from launchcfg.model.launch import Launch
 from launchcfg.online.elimination import Elimination
 from launchcfg.residency.calculator import compute_occupancy
 from launchcfg.sizing.plan import Plan
-from launchcfg.sizing.shapes import is_power_of_two
 from launchcfg.store.results import launch_like
 
 CANDIDATES = 8
@@ -30,18 +29,10 @@ def size_class(sizes: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def shortlist(plan: Plan, n: Any, first: Launch[Any]) -> list[Launch[Any]]:
-    """The best-ranked launch of each power of two, then the next best.
-
-    The top of the ranking alone would be near neighbours, which the model gets wrong together.
-    """
+    """The leading candidates, which are spread out, but for those that have no hope."""
     ranked = plan.ranked(n)
     most = ranked[0].estimate.cost / _HOPELESS
-    hopeful = [each for each in ranked if each.estimate.cost <= most]
-    spread: dict[int, Launch[Any]] = {}
-    for each in hopeful:
-        if is_power_of_two(each.occupancy.threads):
-            spread.setdefault(each.occupancy.threads, each.launch)
-    launches = [first, *spread.values(), *(each.launch for each in hopeful)]
+    launches = [first, *(each.launch for each in ranked if each.estimate.cost <= most)]
     return list(dict.fromkeys(launches))[:CANDIDATES]
 
 

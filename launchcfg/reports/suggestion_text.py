@@ -21,7 +21,9 @@ def explanation_text(explanation: Explanation) -> str:
         table(CANDIDATE_HEADERS, rows, ">>>><"),
     ]
     if len(explanation.candidates) > len(rows):
-        parts[-1] += f"\n(the best {len(rows)} of {len(explanation.candidates)})"
+        parts[-1] += (
+            f"\n(the {len(rows)} of {len(explanation.candidates)} that are most worth timing)"
+        )
     return "\n\n".join(parts)
 
 

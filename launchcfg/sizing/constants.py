@@ -1,7 +1,7 @@
 """The cost model's constants, from `occupancy_tables/cost.toml`, which explains each."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from launchcfg.catalog.tables import parse_toml, table_text
 from launchcfg.model.device import Device
@@ -21,28 +21,35 @@ class Constants(NamedTuple):
     byte_ns: float
     row_ns: float
     cache_bytes: float
+    reuse_bytes: float
+    refetch_ns: float
+    scratch_ns: float
+    reread_ns: float
     turnover_ns: float
     dependent_ns: float
     wait_ns: float
     miss_ns: float
-    miss_straggle: float
     barrier_ns: float
-    barrier_wave_ns: float
-    straggle: float
     last_round: float
-    drain: float
-    uneven_drain: float
     lockstep: float
     stagger: float
     closing: float
-    divergence: float
     padding: float
     tile_edge: float
+    conflict: float
     odd_size: float
     caution: float
     usual_size_bits: float
     idle_caution: float
     sharpness: float
+
+
+class Pipes(NamedTuple):
+    """Scheduler cycles that one wave's instruction takes in a unit's narrower pipes."""
+
+    double_slots: float
+    transcendental_slots: float
+    shared_slots: float
 
 
 class Typical(NamedTuple):
@@ -60,7 +67,7 @@ class Typical(NamedTuple):
 
 
 @cache
-def _table() -> dict[str, dict[str, float]]:
+def _table() -> dict[str, Any]:
     return parse_toml(table_text("cost.toml"))
 
 
@@ -72,6 +79,13 @@ def constants_of(section: str) -> Constants:
 
 def constants_for(device: Device) -> Constants:
     return constants_of("cpu" if device.is_cpu else device.vendor)
+
+
+@cache
+def pipes_of(target: str | None) -> Pipes:
+    usual, *rows = _table()["pipes"]
+    values = usual | next((row for row in rows if target in row["targets"]), {})
+    return Pipes(*[values[name] for name in Pipes._fields])
 
 
 @cache

@@ -4,11 +4,13 @@ Starting from an ideal launch, the causes are let in one at a time, and each one
 time that it adds. The terms therefore sum to the prediction.
 """
 
+import math
+
 from launchcfg.model.explanation import Estimate
+from launchcfg.sizing.block_profile import Profile
 from launchcfg.sizing.constants import Constants
 from launchcfg.sizing.cost_model import rates_of, time_ns
-from launchcfg.sizing.footprint import SECTOR_BYTES
-from launchcfg.sizing.profile import Profile
+from launchcfg.sizing.patterns import SECTOR_BYTES
 from launchcfg.sizing.workload import Effort
 
 WORK = "the work itself"
@@ -18,6 +20,7 @@ ROW_WIDTH = "row width"
 RESIDENT_WAVES = "resident waves"
 LAST_ROUND = "the last partial round"
 FIXED_WORK = "fixed work per block"
+CACHE = "an overflowing cache"
 BARRIERS = "barriers"
 DISPATCH = "block dispatch"
 UNUSUAL_SIZE = "the risk of an unusual size"
@@ -38,8 +41,9 @@ def estimate(block: Profile, c: Constants, blocks: int, covering: int, n: int) -
     )
     compact = traffic._replace(wave_lines=0, load_sectors=least_sectors, store_sectors=0, rows=0)
     now = block._replace(resident=_PLENTY, once=Effort(), traffic=compact, atomics=0)
-    speeds = c._replace(dispatch_ns=0, barrier_ns=0, barrier_wave_ns=0, last_round=0)
-    speeds = speeds._replace(ramp_ns=0, odd_size=0, caution=0)
+    now = now._replace(conflicts=0, tile_edges=0)
+    speeds = c._replace(dispatch_ns=0, barrier_ns=0, last_round=0)
+    speeds = speeds._replace(ramp_ns=0, odd_size=0, caution=0, reuse_bytes=math.inf)
     terms: dict[str, float] = {}
 
     def add(cause: str, total_ns: float) -> None:
@@ -65,10 +69,12 @@ def estimate(block: Profile, c: Constants, blocks: int, covering: int, n: int) -
     add(PADDING, spread_evenly(1))
     # Whole blocks on whole units: too few leave units idle, and more leave a ragged end.
     add(IDLE_UNITS if blocks <= block.units * block.resident else LAST_ROUND, predicted())
-    now = now._replace(traffic=traffic)
+    now = now._replace(traffic=traffic, conflicts=block.conflicts, tile_edges=block.tile_edges)
     add(ROW_WIDTH, predicted())
     now = now._replace(resident=block.resident)
     add(RESIDENT_WAVES, predicted())
+    speeds = speeds._replace(reuse_bytes=c.reuse_bytes)
+    add(CACHE, predicted())
     speeds = speeds._replace(last_round=c.last_round)
     terms[LAST_ROUND] = terms.get(LAST_ROUND, 0) + predicted() - sum(terms.values())
     terms.setdefault(IDLE_UNITS, 0)
@@ -91,7 +97,7 @@ def deciding_term(ranked: list[Estimate]) -> str:
     rivals = [each for each in ranked if each.cost > best.cost * _TIE]
     if not rivals:
         return "the legal launches are expected to tie"
-    rival = rivals[0]
+    rival = min(rivals, key=lambda each: each.cost)
     causes = [name for name in best.terms if name != WORK]
     term = max(causes, key=lambda name: rival.terms[name] - best.terms[name])
     return f"the nearest rival takes {rival.cost / best.cost - 1:.1%} longer, mostly for {term}"

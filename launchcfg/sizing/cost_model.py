@@ -8,13 +8,14 @@ Five things can each hold a launch up, and they overlap, so the time is a smooth
 - dispatch: blocks are started one after another;
 - atomics: those on a shared address go one after another too.
 
+What overlaps with nothing is then added: the launch's start and end, and a cache that overflows.
 There is only arithmetic here, so that the fitting script can run this very code on arrays.
 """
 
 from typing import NamedTuple
 
+from launchcfg.sizing.block_profile import Profile
 from launchcfg.sizing.constants import Constants
-from launchcfg.sizing.profile import Profile
 from launchcfg.sizing.workload import Effort
 
 
@@ -34,21 +35,22 @@ class Rates(NamedTuple):
     memory_pass: float
     cache_share: float
     """How much of the last-level cache a pass fills."""
+    overflow_pass: float
+    """What a unit spends more on a pass, if its cache loses what the block comes back to."""
+    held_share: float
+    """How much of the unit's room for such data a block takes."""
     atomics: float
-    straggle: float
-    drain: float
     odd_size: float
     unusual_size: float
 
 
 def rates_of(block: Profile, c: Constants) -> Rates:
     def life(effort: Effort) -> float:
-        barrier = c.barrier_ns + c.barrier_wave_ns * block.waves
+        barrier = c.barrier_ns * block.doublings
         return effort.slots * c.dependent_ns + effort.waits * c.wait_ns + effort.barriers * barrier
 
-    traffic = block.traffic
-    diverged = 1 + c.divergence * block.uneven * block.wave_length
-    halo = 1 + c.tile_edge * block.tile_edges
+    traffic, each = block.traffic, block.each_pass
+    border = c.tile_edge * block.tile_edges
     slot_ns = c.slot_ns / block.simds
     return Rates(
         units=block.units,
@@ -56,18 +58,19 @@ def rates_of(block: Profile, c: Constants) -> Rates:
         elements=block.elements,
         waves_per_simd=block.waves / block.simds,
         life_once=c.turnover_ns + life(block.once),
-        life_pass=life(block.each_pass) * halo,
-        life_missing=block.each_pass.waits * c.miss_ns * (1 + c.miss_straggle * block.doublings),
+        life_pass=life(each) + each.waits * c.wait_ns * border,
+        life_missing=each.waits * c.miss_ns,
         unit_once=block.waves * block.once.slots * slot_ns,
-        unit_pass=block.busy_waves * block.each_pass.slots * slot_ns * diverged * halo
-        + traffic.wave_lines * c.line_ns
-        + traffic.load_sectors * c.load_sector_ns
+        unit_pass=block.busy_waves * (each.slots + block.conflicts * c.conflict) * slot_ns
+        + (traffic.wave_lines * c.line_ns + traffic.load_sectors * c.load_sector_ns) * (1 + border)
         + traffic.store_sectors * c.store_sector_ns,
         memory_pass=(traffic.bytes_moved * c.byte_ns + traffic.rows * c.row_ns) / block.units,
         cache_share=traffic.bytes_moved / (c.cache_bytes * block.units),
+        overflow_pass=traffic.reread_bytes * c.reread_ns
+        + traffic.walked_sectors * c.refetch_ns
+        + block.scratch_accesses * c.scratch_ns,
+        held_share=(traffic.held_bytes + block.scratch_bytes) / c.reuse_bytes,
         atomics=block.atomics * c.atomic_ns,
-        straggle=block.doublings * c.straggle * block.uneven,
-        drain=c.drain + c.uneven_drain * block.uneven,
         odd_size=1 + c.odd_size * block.odd,
         unusual_size=c.caution * (block.size_bits - c.usual_size_bits) ** 2,
     )
@@ -85,14 +88,12 @@ def time_ns(rates: Rates, c: Constants, blocks: float, covering: float, n: float
     is_one_round = rounds < 1
     fullness = 1 + (rounds - 1) * is_one_round
     charged = c.last_round + (1 - c.last_round) * is_one_round
-    rounds += (-(-on_unit // resident) - rounds) * charged
+    rounds = rounds + (-(-on_unit // resident) - rounds) * charged
 
     passes = covering // blocks
     left_over = covering - passes * blocks
     longest = covering / blocks
-    longest += (passes + (left_over > 0) - longest) * c.last_round
-    # A block keeps its place until its slowest wave is done. Over many passes luck evens out.
-    longest += rates.straggle * longest**0.5
+    longest = longest + (passes + (left_over > 0) - longest) * c.last_round
     life = rates.life_once + longest * (rates.life_pass + missing * rates.life_missing)
 
     filled = full_passes / covering
@@ -112,14 +113,17 @@ def time_ns(rates: Rates, c: Constants, blocks: float, covering: float, n: float
         + (blocks * rates.atomics) ** power
     ) ** (1 / power)
 
-    # What nothing overlaps. Units run at unequal speeds, and the last round cannot even that out.
-    exposed = life * rates.drain * fullness
     # Blocks that loop drift apart, and the unit empties before the last of them ends.
-    exposed += c.stagger * (passes > 1) * fullness * throughput / rounds
+    exposed = c.stagger * (passes > 1) * fullness * throughput / rounds
     # With few blocks on a unit, one block's waiting is seldom hidden by another's work.
     exposed += c.lockstep * rounds * life / resident
     # The first round must be started, and the last round's atomics come all at once.
     exposed += (c.ramp_ns + c.closing * rates.atomics) * fullness * blocks * resident / on_unit
+    # A thinner grid gets no credit for a less crowded cache: it loses more than the model sees.
+    held = covering / units
+    crowding = ((held + (resident - held) * (held > resident)) * rates.held_share) ** 2
+    exposed += worked * rates.overflow_pass * crowding / (1 + crowding)
+
     total: float = c.launch_ns + limit + exposed
     idle = (blocks < units) * (1 - blocks / units)
     return total * (rates.odd_size + rates.unusual_size * fullness + c.idle_caution * idle)

@@ -1,13 +1,13 @@
 """How a block's shape lays its threads over memory."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from launchcfg.sizing.loop_counts import Place
+from launchcfg.sizing.patterns import LINE_BYTES, SECTOR_BYTES, Pattern
 from launchcfg.traits.description import Access
 
-SECTOR_BYTES = 32
-_LINE_BYTES = 128
 # Beyond this many loads of one pattern, the rest mostly read a stencil's neighbours again.
 _SEPARATE_ARRAYS = 2
 _FEWEST_STENCIL_LOADS = 4
@@ -25,6 +25,12 @@ class Footprint(NamedTuple):
     rows: float
     """Separate stretches of memory. Short ones waste the bursts of the memory behind the caches."""
     bytes_moved: float
+    held_bytes: float
+    """What the block comes back to. The cache loses it if too many such blocks are resident."""
+    reread_bytes: float
+    """What later passes over the same data then read from memory again."""
+    walked_sectors: float
+    """What is then fetched again by threads that each go along a row of their own."""
 
 
 def wave_shape(shape: Sequence[int], wave_size: int) -> list[int]:
@@ -37,42 +43,65 @@ def wave_shape(shape: Sequence[int], wave_size: int) -> list[int]:
 
 
 def footprint(
-    accesses: Sequence[tuple[Access, float]],
+    patterns: Sequence[Pattern],
+    scales: Mapping[Place, float],
     block: Sequence[int],
     wave: Sequence[int],
     spans: Sequence[bool],
+    covered: Sequence[float],
 ) -> Footprint:
-    """`block` and `wave` count only threads within n; `spans` marks the axes that they cover."""
+    """`scales` turns a pattern's runs into one thread's, by its place.
+
+    `block` and `wave` count only threads within n, and `spans` marks the axes that they cover.
+    `covered` is the elements of those threads on each axis.
+    """
     waves = math.prod(block) / math.prod(wave)
     wave_spans = [whole and a == b for whole, a, b in zip(spans, block, wave, strict=True)]
-    lines = loads = stores = rows = moved = 0.0
-    for access, runs in accesses:
-        size = access.size_bytes
+    lines = loads = stores = rows = moved = held = reread = walked = 0.0
+    for access, runs, place, order, passes, visits in patterns:
+        size, is_load = access.size_bytes, access.kind == "load"
+        runs *= scales[place]
         count, length = _stretches(access, wave, wave_spans)
-        lines += runs * waves * count * (1 + (length - size) / _LINE_BYTES)
-        if access.kind != "load":
+        lines += runs * waves * count * (1 + (length - size) / LINE_BYTES)
+        if not is_load:
             stores += runs * waves * count * (1 + (length - size) / SECTOR_BYTES)
         count, length = _stretches(access, block, spans)
-        if access.kind == "load":
-            halo = _halo(access, runs, block)
-            runs = min(runs, math.sqrt(_SEPARATE_ARRAYS * runs))
-            loads += runs * halo * count * (1 + (length - size) / SECTOR_BYTES)
-        if access.moves_with_block and all(access.stride_bytes[: len(block)]):
-            rows += runs * count
-            moved += runs * math.prod(block) * (SECTOR_BYTES if access.gathered else size)
-    return Footprint(lines, loads, stores, rows, moved)
+        fresh, halo = runs / passes, 1.0
+        if order == "neighbours" and is_load:
+            fresh, halo = (
+                min(runs, math.sqrt(_SEPARATE_ARRAYS * runs)),
+                _halo(access, runs, covered),
+            )
+        own_bytes = fresh * math.prod(block) * (SECTOR_BYTES if access.gathered else size)
+        if order == "along":
+            # The trips lengthen each stretch, and add none.
+            length, fresh = length + fresh * size, 1
+            own_bytes = min(own_bytes, count * length)
+        if is_load:
+            loads += fresh * halo * count * (1 + (length - size) / SECTOR_BYTES)
+        if not (access.moves_with_block and all(access.stride_bytes[: len(block)])):
+            continue
+        rows += fresh * count
+        moved += own_bytes
+        reread += own_bytes * (passes - 1)
+        kept = own_bytes * min(passes - 1, 1)
+        if order == "along" and (apart := min(access.stride_bytes[: len(block)])) >= SECTOR_BYTES:
+            kept = max(kept, math.prod(block) * min(apart, LINE_BYTES))
+            walked += visits * math.prod(block)
+        held += kept
+    return Footprint(lines, loads, stores, rows, moved, held, reread, walked)
 
 
-def _halo(access: Access, runs: float, block: Sequence[int]) -> float:
+def _halo(access: Access, runs: float, block: Sequence[float]) -> float:
     """How much more a stencil fetches for the rows around its block. A tall block needs fewer."""
     strides = access.stride_bytes[: len(block)]
-    if runs < _FEWEST_STENCIL_LOADS or not 0 < min(strides) < _LINE_BYTES:
+    if runs < _FEWEST_STENCIL_LOADS or not 0 < min(strides) < LINE_BYTES:
         return 1
     extra_rows = runs ** (1 / len(block)) - 1
     return math.prod(
         1 + extra_rows / threads
         for threads, stride in zip(block, strides, strict=True)
-        if stride >= _LINE_BYTES
+        if stride >= LINE_BYTES
     )
 
 
@@ -84,7 +113,7 @@ def _stretches(access: Access, box: Sequence[int], spans: Sequence[bool]) -> tup
     if not axes:
         return count, length
     fastest = min(axes, key=strides.__getitem__)
-    joined = strides[fastest] < _LINE_BYTES
+    joined = strides[fastest] < LINE_BYTES
     for axis in sorted(axes, key=lambda axis: abs(axis - fastest)):
         if not joined:
             count *= box[axis]

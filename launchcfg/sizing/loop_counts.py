@@ -5,17 +5,18 @@ from typing import Literal, NamedTuple
 from launchcfg.traits.description import Loop, Traits
 from launchcfg.traits.values import ASSUMED_AMOUNT
 
-Place = Literal["element", "thread", "step", "table", "tile", "row"]
+Place = Literal["element", "thread", "step", "table", "tile", "row", "staging"]
 """The fields of `Workload`, which explains them."""
 
 # Where neither the code nor `scalars` says how often a loop runs, these are assumed.
 _LOOP_TRIPS = ASSUMED_AMOUNT
-_ROW_ELEMENTS = 2048
+ROW_ELEMENTS = 2048
 _TABLE_ENTRIES = 256
 _INNER_TRIPS = 3
 _LEAST_TRIPS = 1.5
 _REMAINDER_TRIPS = 0.5
 _HALO_TRIPS = 1.5
+_ASSUMED_HALO, _MOST_HALO = 6, 64
 _WAVE_REDUCTION_TRIPS = 5
 # Nested loops can multiply up to anything, and past this no ranking changes.
 _MOST_RUNS = 1e7
@@ -44,6 +45,22 @@ def loop_counts(traits: Traits, has_rows: bool) -> dict[int | None, Count]:
     return counts
 
 
+def halo_of(traits: Traits, counts: dict[int | None, Count]) -> float:
+    """How much wider than its block a staged tile is: in a block of one thread, the rest of it."""
+    sides = [
+        loop.trips
+        ** (
+            1
+            if loop.parent is not None and counts[loop.parent].place == "staging"
+            else 1 / traits.dimensions
+        )
+        for index, loop in enumerate(traits.loops)
+        if counts[index].place == "staging" and loop.trips and loop.body.global_loads
+    ]
+    is_assumed = any(loop.is_assumed for loop in traits.loops if loop.kind == "block_stride")
+    return min(max(sides, default=1) - 1, _ASSUMED_HALO if is_assumed else _MOST_HALO)
+
+
 def _place_and_trips(
     traits: Traits, index: int, outer: Count, has_rows: bool
 ) -> tuple[Place, float]:
@@ -52,13 +69,17 @@ def _place_and_trips(
         return "element", _unrolling_share(loop, traits)
     if loop.is_remainder:
         return outer.place, _REMAINDER_TRIPS
+    if outer.place == "staging" or (outer.place, loop.kind) == ("tile", "block_stride"):
+        return outer.place, _unrolling_share(loop, traits)
     if loop.kind not in ("block_stride", "block_steps") or outer.place in ("table", "row"):
         return outer.place, _trips(loop, traits, outer)
     nest = [k for k, each in enumerate(traits.loops) if index in (k, each.parent)]
     has_own_data = any(each.loop in nest and each.moves_with_block for each in traits.accesses)
     if has_rows and (has_own_data or (loop.kind == "block_stride" and loop.is_assumed)):
-        return "row", _shared_trips(loop, _ROW_ELEMENTS)
+        return "row", _shared_trips(loop, ROW_ELEMENTS)
     if loop.kind == "block_stride":
+        if has_own_data and traits.dimensions > 1 and loop.trips:
+            return "staging", _unrolling_share(loop, traits)
         if has_own_data:
             # Not a table but the block's own tile, with a halo that takes one more short trip.
             return outer.place, _HALO_TRIPS * _unrolling_share(loop, traits)
@@ -102,8 +123,14 @@ def _unrolling_share(loop: Loop, traits: Traits) -> float:
 
     The longest of them does nearly all the work, and the shortest is one trip of the source.
     """
-    alike = (each for each in traits.loops if (each.kind, each.parent) == (loop.kind, loop.parent))
-    bodies = sorted(each.body for each in alike)
+    alike = {
+        index: each
+        for index, each in enumerate(traits.loops)
+        if (each.kind, each.parent) == (loop.kind, loop.parent)
+    }
+    # Beside a nest, a compiler may put a short copy for when the inner loop has no trips.
+    nests = [alike[each.parent] for each in traits.loops if each.parent in alike]
+    bodies = sorted(each.body for each in nests or alike.values())
     if loop.body != bodies[-1]:
         return 0
     shortest, longest = (each.global_loads + each.global_stores for each in (bodies[0], loop.body))

@@ -85,26 +85,32 @@ class Plan:
         sizes = extents(n, "n")
         ranker = None if 1 in sizes else self._usual_rankers.get(len(sizes))
         if ranker is None:
-            _, ranker = self._stage(len(sizes), self._constraints_at(sizes))
+            _, ranker = self.stage_for(sizes)
             if 1 not in sizes:
                 self._usual_rankers[len(sizes)] = ranker
         return self._launch(*ranker.best(sizes), n)
 
     def ranked(self, n: Any) -> list[Candidate]:
-        """The launches that `choose` weighs, its choice first."""
+        """The launches that `choose` weighs, its choice first and the next few spread out."""
+        from launchcfg.sizing.spreading import spread_out
+
         sizes = extents(n, "n")
-        _, ranker = self._stage(len(sizes), self._constraints_at(sizes))
-        return [
-            Candidate(
-                launch=self._launch(block, grid, n), occupancy=block.occupancy, estimate=estimate
-            )
-            for block, grid, estimate in ranker.ranked(sizes)
-        ]
+        _, ranker = self.stage_for(sizes)
+        return spread_out(
+            [
+                Candidate(
+                    launch=self._launch(block, grid, n),
+                    occupancy=block.occupancy,
+                    estimate=estimate,
+                )
+                for block, grid, estimate in ranker.ranked(sizes)
+            ]
+        )
 
     def legal_blocks(self, n: Any) -> list[Block]:
         """Those that `choose` may pick from, before the cost model leaves any out."""
         sizes = extents(n, "n")
-        legality, _ = self._stage(len(sizes), self._constraints_at(sizes))
+        legality, _ = self.stage_for(sizes)
         return [block for block, _ in legality.launches(sizes)]
 
     def launch_at(self, threads: Any, n: Any, blocks: Any = None) -> Launch[Any]:
@@ -188,6 +194,9 @@ class Plan:
                 "divide `blocks` by the kernel's `cluster`"
             )
         return found
+
+    def stage_for(self, n: Extents) -> tuple[Legality, Ranker]:
+        return self._stage(len(n), self._constraints_at(n))
 
     def _constraints_at(self, n: Extents) -> BlockConstraints:
         if len(n) == 1 or self.kernel.required_threads is not None:

@@ -13,11 +13,11 @@ from launchcfg.model.caches import keep
 from launchcfg.model.explanation import Estimate
 from launchcfg.model.integers import divide_up
 from launchcfg.residency.calculator import simds_per_unit
-from launchcfg.sizing.constants import constants_for, typical_kernel
+from launchcfg.sizing.block_profile import Profile, profile_of
+from launchcfg.sizing.constants import constants_for, pipes_of, typical_kernel
 from launchcfg.sizing.cost_model import Rates, rates_of, time_ns
 from launchcfg.sizing.grids import WHOLE, Thinning, thinned, thinnings
 from launchcfg.sizing.legality import Block, Extents, Legality, resident_blocks
-from launchcfg.sizing.profile import Profile, profile_of
 from launchcfg.sizing.shapes import is_power_of_two
 from launchcfg.sizing.typical import typical_workload
 from launchcfg.sizing.workload import workload_of
@@ -45,13 +45,19 @@ class Entry(NamedTuple):
 class Ranker:
     def __init__(self, legality: Legality, traits: Traits | None) -> None:
         self._legality = legality
+        self.traits = traits
         self._constants = constants_for(legality.device)
         self.simds = simds_per_unit(legality.kernel, legality.device)
         # Code that reads fewer axes than a plane has cannot say how its rows lie in memory.
         if traits is None or traits.dimensions < min(legality.dimensions, 2):
             self.workload = typical_workload(legality, typical_kernel())
         else:
-            self.workload = workload_of(traits, has_rows=bool(legality.options.per_block))
+            self.workload = workload_of(
+                traits,
+                pipes_of(legality.device.target),
+                has_rows=bool(legality.options.per_block),
+                scratch_bytes=legality.kernel.scratch_bytes or 0,
+            )
         options = legality.options
         # Code that never reads the grid's size may not loop over it, whatever the caller says.
         self._may_thin = options.grid_stride and (traits is None or traits.reads_grid_size)

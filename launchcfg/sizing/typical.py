@@ -2,6 +2,8 @@
 
 from launchcfg.sizing.constants import Typical
 from launchcfg.sizing.legality import Legality
+from launchcfg.sizing.loop_counts import ROW_ELEMENTS
+from launchcfg.sizing.patterns import Pattern
 from launchcfg.sizing.workload import Effort, Workload
 from launchcfg.traits.description import Access
 
@@ -27,15 +29,23 @@ def typical_workload(legality: Legality, typical: Typical) -> Workload:
     has_barrier = bool(fixed_bytes or options.shared or kernel.barriers)
     may_reduce = (vendor == "nvidia" and fixed_bytes > 0) or (has_barrier and options.grid_stride)
     entry = Effort(typical.entry_slots, typical.entry_waits)
+    if options.per_block:
+        # A row is gone through, and then reduced.
+        return Workload(
+            element=Effort(typical.slots, typical.waits),
+            step=Effort(typical.step_slots, 0, 1),
+            row=Effort().plus(entry, ROW_ELEMENTS),
+            patterns=(Pattern(_ALONG_ROWS, typical.words * ROW_ELEMENTS, "row", "across"),),
+        )
     return Workload(
         element=Effort(typical.slots * length * elements, typical.waits * length**0.5),
         thread=Effort(typical.slots * options.grid_stride),
         step=Effort(typical.step_slots, 0, 1) if has_barrier else Effort(),
         table=Effort().plus(entry, fixed_bytes / 4 * has_table),
         block_atomics=typical.block_atomics * may_reduce,
-        accesses=(
-            (_ALONG_ROWS, typical.words * elements),
-            (_ALONG_ROWS._replace(kind="store"), elements),
-            (_ALONG_COLUMNS, typical.column_share * (legality.dimensions > 1)),
+        patterns=(
+            Pattern(_ALONG_ROWS, typical.words * elements),
+            Pattern(_ALONG_ROWS._replace(kind="store"), elements),
+            Pattern(_ALONG_COLUMNS, typical.column_share * (legality.dimensions > 1)),
         ),
     )

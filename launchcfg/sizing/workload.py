@@ -3,24 +3,18 @@
 Only counts are made here. `cost_model.py` turns them into time.
 """
 
-from collections import defaultdict
 from typing import NamedTuple, get_args
 
-from launchcfg.sizing.loop_counts import Place, loop_counts
-from launchcfg.traits.description import Access, Traits, Work
+from launchcfg.sizing.constants import Pipes
+from launchcfg.sizing.loop_counts import Place, halo_of, loop_counts
+from launchcfg.sizing.patterns import Pattern, patterns_of
+from launchcfg.traits.description import Traits, Work
 
-# Walks over sparse rows differ less in length than iterations that run until they converge.
-_UNEVEN_IF_LOADING = 0.3
-# Scheduler cycles that one wave's instruction takes in a narrower pipe. An SM has 128 FP32 lanes,
-# 64 for doubles, 16 for special functions and 32 for shared memory (CUDA programming guide,
-# "Arithmetic Instructions", compute capability 9.0).
-_DOUBLE_SLOTS = 2
-_TRANSCENDENTAL_SLOTS = 8
-_SHARED_SLOTS = 4
 _LOADS_IN_FLIGHT = 16
 _ATOMICS_A_REQUEST = 32
-# A flush spreads over many addresses, so a wave's share is one request, and requests overlap.
-_FLUSHED_AT_ONCE = 80
+# A flush spreads over many addresses, and requests overlap: it counts by the root of its entries
+# over this.
+_FLUSHED_AT_ONCE = 20
 
 
 class Effort(NamedTuple):
@@ -49,35 +43,42 @@ class Workload(NamedTuple):
     """Like `table`, but the threads then wait for each other at every tile."""
     row: Effort = Effort()
     """Like `table`, but on the block's own data, and for each pass: a row under `per_block`."""
+    staging: Effort = Effort()
+    """For each element of a tile with a halo, which the block copies to shared memory."""
+    halo: float = 0
+    """How much wider than the block that tile is, on each axis."""
     block_atomics: float = 0
     """Atomics on an address that all blocks share, for each block."""
     wave_atomics: float = 0
     """The same, for each wave."""
-    uneven: float = 0
-    """The share of the work in loops whose length differs between threads."""
-    accesses: tuple[tuple[Access, float], ...] = ()
-    """Global memory instructions, each with its runs per element."""
+    patterns: tuple[Pattern, ...] = ()
+    shared_accesses: float = 0
+    scratch_accesses: float = 0
+    """Both for each element."""
+    scratch_bytes: float = 0
+    """For each thread."""
 
 
-def workload_of(traits: Traits, *, has_rows: bool = False) -> Workload:
+def workload_of(
+    traits: Traits, pipes: Pipes, *, has_rows: bool = False, scratch_bytes: int = 0
+) -> Workload:
     loops = traits.loops
     strides = traits.has_grid_stride_loop
     places = loop_counts(traits, has_rows)
     efforts = dict.fromkeys(get_args(Place), Effort())
-    block_atomics = wave_atomics = uneven_slots = 0.0
+    block_atomics = wave_atomics = shared = scratch = 0.0
     for index, (place, runs, _) in places.items():
         work = traits.outside_loops if index is None else loops[index].body
-        effort = _effort(work, traits.load_depth)
+        effort = _effort(work, traits.load_depth, pipes)
         efforts[place] = efforts[place].plus(effort, runs)
-        if index is not None and loops[index].kind == "data":
-            uneven_slots += runs * effort.slots * (_UNEVEN_IF_LOADING if work.global_loads else 1)
-        block_atomics += work.block_atomics * (runs / _FLUSHED_AT_ONCE if place == "table" else 1)
+        if place == "table":
+            block_atomics += (work.block_atomics * runs / _FLUSHED_AT_ONCE) ** 0.5
+        else:
+            block_atomics += work.block_atomics
         wave_atomics += work.wave_atomics
-    accesses: dict[Access, float] = defaultdict(float)
-    for access in traits.accesses:
-        place, runs, _ = places[access.loop]
-        if place == "element" and runs:
-            accesses[Access(*access[:4], None, access.moves_with_block)] += runs
+        if place == "element":
+            shared += runs * work.shared_accesses
+            scratch += runs * work.local_accesses
     if strides:
         # Every thread adding its own total is, to the memory system, a burst from each wave.
         wave_atomics += traits.outside_loops.thread_atomics * _ATOMICS_A_REQUEST
@@ -85,18 +86,21 @@ def workload_of(traits: Traits, *, has_rows: bool = False) -> Workload:
         **efforts,
         block_atomics=block_atomics,
         wave_atomics=wave_atomics,
-        uneven=min(1, uneven_slots / max(efforts["element"].slots, 1)),
-        accesses=tuple(accesses.items()),
+        halo=halo_of(traits, places),
+        patterns=patterns_of(traits, places),
+        shared_accesses=shared,
+        scratch_accesses=scratch,
+        scratch_bytes=scratch_bytes,
     )
 
 
-def _effort(work: Work, load_depth: int) -> Effort:
+def _effort(work: Work, load_depth: int, pipes: Pipes) -> Effort:
     on_chip = work.shared_accesses + work.shared_atomics + work.shuffles + work.local_accesses
     slots = max(
         work.instructions,
-        _DOUBLE_SLOTS * work.doubles,
-        _TRANSCENDENTAL_SLOTS * work.transcendentals,
-        _SHARED_SLOTS * on_chip,
+        pipes.double_slots * work.doubles,
+        pipes.transcendental_slots * work.transcendentals,
+        pipes.shared_slots * on_chip,
     )
     waits = 0.0
     if work.global_loads:

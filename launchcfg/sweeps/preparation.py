@@ -1,5 +1,6 @@
 """What a sweep launches with, and how: its arguments, given or guessed, and its method."""
 
+import dataclasses
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from launchcfg.arguments.syntax import launch_variables
 from launchcfg.loading.resolving import plan_for
 from launchcfg.model.errors import InputError
 from launchcfg.model.integers import extents
+from launchcfg.sizing.plan import Plan
 from launchcfg.sweeps.configurations import Configuration
 from launchcfg.sweeps.guess_choice import chosen_guess
 from launchcfg.sweeps.measurement import ArgumentSource, Method
@@ -54,6 +56,29 @@ def prepare(
         budget_seconds=request.budget_seconds,
     )
     return Prepared(args, source_for(args), method, counts)
+
+
+def with_known_scalars(plan: Plan, first: BoundArguments, last: BoundArguments) -> Plan:
+    """The plan for the loop counts and strides that two launches' arguments agree on."""
+    values = first.arguments.parameters
+    if plan.traits is None or len(values) != len(plan.kernel.parameters or ()):
+        return plan
+    known = {
+        position: int.from_bytes(value, "little", signed=True)
+        for position, (value, other) in enumerate(
+            zip(values, last.arguments.parameters, strict=True)
+        )
+        if isinstance(value, bytes)
+        and len(value) in (4, 8)
+        and value == other
+        and (plan.kernel.parameters or ())[position].kind in ("value", None)
+    }
+    # The caller's own `scalars` come first.
+    scalars = dict(plan.rounder.rounded(known.items())) | dict(plan.scalars)
+    if scalars == dict(plan.scalars):
+        return plan
+    options = dataclasses.replace(plan.options, scalars=tuple(scalars.items()))
+    return Plan(plan.kernel, plan.device, options)
 
 
 def _argument_source(

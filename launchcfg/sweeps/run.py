@@ -16,7 +16,7 @@ from launchcfg.sweeps.holding import held_trial
 from launchcfg.sweeps.measurement import Measurements, Progress, measure
 from launchcfg.sweeps.parameter_search import ParameterSearch
 from launchcfg.sweeps.parameters import REGISTER_CAP, Tuning
-from launchcfg.sweeps.preparation import Prepared, prepare
+from launchcfg.sweeps.preparation import Prepared, prepare, with_known_scalars
 from launchcfg.sweeps.request import Request
 from launchcfg.sweeps.result import Result, SearchRecord
 from launchcfg.sweeps.roofline import with_roofline
@@ -88,6 +88,11 @@ def _of_one_build(
     candidates = candidates_for(plan, request.n, request.baseline, may_crash=worker.is_isolated)
     launchable = [each for each in candidates.configurations if each.refusal is None]
     prepared = prepare(request, worker, builds, launchable)
+    if request.args is not None and plan.traits is not None:
+        ends = map(prepared.arguments, (launchable[0], launchable[-1]))
+        plan = with_known_scalars(plan, *ends)
+        candidates = candidates_for(plan, request.n, request.baseline, may_crash=worker.is_isolated)
+        launchable = [each for each in candidates.configurations if each.refusal is None]
     found = measure(worker, launchable, prepared.arguments, prepared.method, progress)
     return _Measured(
         plan, prepared, found, result_of(request, plan, candidates, found, builds.flags)

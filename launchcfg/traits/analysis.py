@@ -121,7 +121,9 @@ def _strides(touch: Touch) -> tuple[float, float, float]:
 def _count(access: Access, who: int, counts: Counter[str]) -> None:
     counts["gathers"] += access.gathered
     if access.kind == "atomic":
-        counts[_ATOMICS[who]] += 1
+        # Blocks that each add to a place of their own do not wait for each other.
+        is_own = access.moves_with_block and not access.gathered and who
+        counts["global_stores" if is_own else _ATOMICS[who]] += 1
     else:
         counts[f"global_{access.kind}s"] += 1
 
@@ -151,6 +153,8 @@ def _find_loops(graph: Graph, flow: Flow) -> tuple[list[Loop], dict[int, int], i
         loads = any(each.op is Op.GLOBAL_LOAD for run in body for each in graph.runs[run])
         kind = _kind(condition.sources, loads)
         parent = innermost.get(first)
+        if kind == "grid_stride" and parent is not None and not any(map(flow.touches.get, body)):
+            kind = "data"  # It only starts from the index of the loop around it.
         step, trips = _trips(condition, *flow.next_conditions.get(closing[-1], [condition] * 2))
         if kind in ("data", "grid_stride") or condition.sources & values.LOADED:
             trips = None

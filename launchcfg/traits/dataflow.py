@@ -4,12 +4,12 @@ It is an estimate and no proof: a loop is followed at most twice, not to a fixed
 trips through its own code then show how far its counter and its addresses move.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from launchcfg.traits import values
 from launchcfg.traits.control_flow import Graph
-from launchcfg.traits.program import Instruction, Op, Program
+from launchcfg.traits.program import Instruction, Op, Operand, Program
 from launchcfg.traits.values import UNKNOWN, Value, added, either, mixed
 
 Registers = dict[int, Value]
@@ -21,6 +21,8 @@ _MAX_INSTRUCTIONS_FOR_TWO_PASSES = 4000
 # (LLVM's "User Guide for AMDGPU Backend").
 _DISPATCH_SIZES = ((range(4, 10), values.BLOCK_SIZE), (range(12, 24), values.GRID_SIZE))
 _HIDDEN_SIZES = ((range(12), values.GRID_SIZE), (range(12, 24), values.BLOCK_SIZE))
+
+_STEERED = frozenset((Op.GLOBAL_LOAD, Op.GLOBAL_STORE, Op.GLOBAL_ATOMIC, Op.BRANCH, Op.END))
 
 _ARITHMETIC: dict[Op, Callable[[Sequence[Value]], Value]] = {
     Op.ADD: added,
@@ -94,7 +96,7 @@ class Flow:
             if run in self._graph.loops:
                 self._enter_loop(run, registers)
             verdicts = {who for _, _, who in taken}
-            self.touches[run], condition = self._execute(run, registers, verdicts)
+            self.touches[run], condition = self._execute(self._graph.runs[run], registers, verdicts)
             if self._graph.runs[run][-1].op >= Op.BRANCH:
                 self.conditions[run] = condition
             exits = self._loop_exits.get(run, {})
@@ -123,14 +125,20 @@ class Flow:
                     around[run] = [first, *around.get(run, ())[:1]]
         states = {first: dict(registers) for first, registers in self._carried.items()}
         order = [run for run in self._graph.order if run in around]
+        runs: dict[int, list[int]] = {first: [] for first in states}
+        for run in order:
+            for first in around[run]:
+                runs[first].append(run)
+        code = {first: _steering(self._graph, each) for first, each in runs.items()}
         for run in order:
             inner, *outer = around[run]
-            self.next_touches[run], condition = self._execute(run, states[inner], set())
+            self.next_touches[run], condition = self._execute(code[inner][run], states[inner])
             self.next_conditions[run] = [condition]
-            if outer:
-                self.outer_touches[run], _ = self._execute(run, states[outer[0]], set())
+            for first in outer:
+                self.outer_touches[run], _ = self._execute(code[first][run], states[first])
         for run in order:
-            self.next_conditions[run].append(self._execute(run, states[around[run][0]], set())[1])
+            inner = around[run][0]
+            self.next_conditions[run].append(self._execute(code[inner][run], states[inner])[1])
 
     def _enter_loop(self, first: int, registers: Registers) -> None:
         carried = self._carried.get(first, {})
@@ -149,12 +157,12 @@ class Flow:
         return after
 
     def _execute(
-        self, run: int, registers: Registers, branch_verdicts: set[int]
+        self, code: Sequence[Instruction], registers: Registers, verdicts: Set[int] = frozenset()
     ) -> tuple[list[Touch], Value]:
         """Update the registers, and give the run's accesses and the condition that ends it."""
         touches: list[Touch] = []
         known, given = registers.get, self._given
-        for instruction in self._graph.runs[run]:
+        for instruction in code:
             _, op, writes, reads, guard, _, _ = instruction
             operands = [known(each, UNKNOWN) if isinstance(each, int) else each for each in reads]
             if given:
@@ -178,7 +186,7 @@ class Flow:
                     result = result._replace(sources=result.sources | values.ATOMIC_STATE)
                 if is_global:
                     own = 0 if guard is None else values.who_passes(known(guard, UNKNOWN).sources)
-                    who = values.who_passes(sum(branch_verdicts | {own}))
+                    who = values.who_passes(sum(verdicts | {own}))
                     touches.append(Touch(instruction, address, who))
             self.sources_read |= result.sources
             for register in writes:
@@ -206,6 +214,23 @@ class Flow:
             # A wide load may cover sizes that nothing uses. Err towards having read them.
             self.sources_read |= sources
         return True
+
+
+def _steering(graph: Graph, runs: Sequence[int]) -> dict[int, list[Instruction]]:
+    """Of a loop's runs, the instructions that its branches and addresses come from."""
+    needed: set[Operand] = set()
+    kept: dict[int, list[Instruction]] = {}
+    # Twice, since what the end of a trip computes is needed at the start of the next.
+    for run in [*reversed(runs)] * 2:
+        kept[run] = []
+        for each in reversed(graph.runs[run]):
+            if each.op in _STEERED or not needed.isdisjoint(each.writes):
+                if each.guard is None:
+                    needed.difference_update(each.writes)
+                needed.update(each.reads)
+                kept[run].append(each)
+        kept[run].reverse()
+    return kept
 
 
 def _move(move: Instruction, operands: list[Value], registers: Registers) -> None:

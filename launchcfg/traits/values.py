@@ -62,6 +62,8 @@ class Value(NamedTuple):
     """
 
 
+_new = tuple.__new__  # Twice as fast as a named tuple's own constructor.
+
 UNKNOWN = Value()
 ZERO = Value(constant=0)
 THREAD_VALUES = (Value(THREAD_X, x=1), Value(THREAD_Y, y=1), Value(THREAD_Z, z=1))
@@ -99,20 +101,20 @@ def mixed(operands: Sequence[Value]) -> Value:
     Its amount is the largest, as in `n - n % 4`. An index goes first, as in `min(i + 3, n)`.
     """
     sources, x, y, z, amount = 0, 0.0, 0.0, 0.0, 0.0
-    for each in operands:
-        if each.sources & _INDICES:
-            if not sources & _INDICES or abs(each.amount) > abs(amount):
-                amount = each.amount
-        elif not sources & _INDICES and abs(each.amount) > abs(amount):
-            amount = each.amount
-        sources |= each.sources
-        if each.x > x:
-            x = each.x
-        if each.y > y:
-            y = each.y
-        if each.z > z:
-            z = each.z
-    return Value(sources, x, y, z, None, amount)
+    # Nearly every instruction comes through here, so there is no call and no attribute.
+    for its_sources, its_x, its_y, its_z, _, its_amount in operands:
+        if its_sources & _INDICES and not sources & _INDICES:
+            amount = its_amount
+        elif its_amount and (its_sources & _INDICES or not sources & _INDICES):
+            amount = its_amount if its_amount * its_amount > amount * amount else amount
+        sources |= its_sources
+        if its_x > x:
+            x = its_x
+        if its_y > y:
+            y = its_y
+        if its_z > z:
+            z = its_z
+    return _new(Value, (sources, x, y, z, None, amount))
 
 
 def either(a: Value, b: Value) -> Value:
@@ -121,14 +123,18 @@ def either(a: Value, b: Value) -> Value:
 
 
 def added(operands: Sequence[Value]) -> Value:
-    sources, x, y, z, _, _ = mixed(operands)
-    amount, is_constant = 0.0, True
-    for each in operands:
-        amount += each.amount
-        is_constant = is_constant and each.constant is not None
-    if is_constant:
-        return constant(sum(each.constant or 0 for each in operands))._replace(sources=sources)
-    return Value(sources, x, y, z, None, amount)
+    sources, x, y, z, amount = 0, 0.0, 0.0, 0.0, 0.0
+    total: int | None = 0
+    for its_sources, its_x, its_y, its_z, number, its_amount in operands:
+        sources |= its_sources
+        amount += its_amount
+        total = None if total is None or number is None else total + number
+        x = its_x if its_x > x else x
+        y = its_y if its_y > y else y
+        z = its_z if its_z > z else z
+    if total is not None:
+        return constant(total)._replace(sources=sources)
+    return _new(Value, (sources, x, y, z, None, amount))
 
 
 def multiplied(a: Value, b: Value) -> Value:
@@ -236,8 +242,9 @@ def loaded(address: Value, *, is_global: bool) -> Value:
     depth = address.sources >> _DEPTH_SHIFT & _MAX_DEPTH_BITS
     if is_global:
         depth = (depth << 1 | 1) & _MAX_DEPTH_BITS
-    x, y, z = (inf if step else 0 for step in address[1:4])
-    return Value(LOADED | (GATHERED if x or y or z else 0) | depth << _DEPTH_SHIFT, x, y, z)
+    _, x, y, z, _, _ = address
+    sources = LOADED | (GATHERED if x or y or z else 0) | depth << _DEPTH_SHIFT
+    return _new(Value, (sources, x and inf, y and inf, z and inf, None, 0))
 
 
 def load_depth(sources: int) -> int:
@@ -248,4 +255,4 @@ def _scaled(value: Value, factor: float) -> Value:
     # Whole numbers would grow through a hash's multiplications until no float could hold them.
     size = abs(float(factor))
     sources, x, y, z, _, amount = value
-    return Value(sources, x * size, y * size, z * size, None, amount * float(factor))
+    return _new(Value, (sources, x * size, y * size, z * size, None, amount * float(factor)))

@@ -29,11 +29,16 @@ def test_the_recording_is_of_the_kernels_as_they_stand():
     assert recorded == {(kernel.name, kernel.digest) for kernel in corpus().values()}
 
 
-@pytest.mark.parametrize(("group", "least"), [(LINE, 0.96), (PLANE, 0.95), (STRIDE, 0.95)])
+@pytest.mark.parametrize(("group", "least"), [(LINE, 0.965), (PLANE, 0.955), (STRIDE, 0.96)])
 def test_launches_of_every_length(group, least):
     assert scored(group, rules.suggested, is_long=False).score >= least
 
 
-@pytest.mark.parametrize(("group", "least"), [(LINE, 0.9), (PLANE, 0.9), (ROW, 0.8)])
+@pytest.mark.parametrize(("group", "least"), [(LINE, 0.965), (PLANE, 0.955), (ROW, 0.965)])
 def test_long_launches_with_scalars(group, least):
     assert scored(group, rules.suggested_with_scalars, is_long=True).score >= least
+
+
+@pytest.mark.parametrize(("group", "least"), [(LINE, 0.965), (PLANE, 0.945), (ROW, 0.85)])
+def test_and_without(group, least):
+    assert scored(group, rules.suggested, is_long=True).score >= least

@@ -12,7 +12,7 @@ from launchcfg import Kernel, explain, get_device, suggest
 from launchcfg.catalog.tables import parse_toml, table_text
 from launchcfg.model.device import Architecture, Device
 from launchcfg.sizing import cost_breakdown
-from launchcfg.sizing.constants import Constants, Typical
+from launchcfg.sizing.constants import Constants, Pipes, Typical, pipes_of
 from launchcfg.sizing.options import Options
 from launchcfg.sizing.plan import Plan
 from launchcfg.sizing.workload import Effort, workload_of
@@ -53,6 +53,9 @@ def doublings_apart(a, b):
         ("copy_floats", 30_000_000, 768, cost_breakdown.RESIDENT_WAVES),
         ("spline_table_32k", 4_000_000, 256, cost_breakdown.FIXED_WORK),
         ("bitonic_block_sort", 4_000_000, 1024, cost_breakdown.BARRIERS),
+        ("row_cosine_double", 2**20, 256, cost_breakdown.CACHE),
+        ("private_histogram_mode", 2**20, 256, cost_breakdown.CACHE),
+        ("rank_filter_tile_13", (4096, 4096), (16, 16), cost_breakdown.ROW_WIDTH),
         ("logistic_map", 132 * 2048 + 1, 1024, cost_breakdown.LAST_ROUND),
         ("swapped_axpy", (4096, 4096), (256, 1), cost_breakdown.ROW_WIDTH),
         ("julia_set", (129, 20_000), (128, 2), cost_breakdown.PADDING),
@@ -119,7 +122,7 @@ def test_a_walk_over_neighbours_is_not_taken_for_an_uneven_loop(name, kind):
 
 
 def workload(name):
-    return workload_of(traits_of(compiled(corpus()[name])))
+    return workload_of(traits_of(compiled(corpus()[name])), pipes_of("sm_90"))
 
 
 def test_a_lane_test_written_with_warp_size_picks_a_thread_of_each_wave():
@@ -130,11 +133,40 @@ def test_a_lane_test_written_with_warp_size_picks_a_thread_of_each_wave():
 def test_a_shuffle_loop_runs_once_for_each_halving_of_a_wave():
     traits = traits_of(compiled(corpus()["filtered_revenue"]))
     trip = sum(loop.body.instructions for loop in traits.loops if loop.body.shuffles)
-    assert workload_of(traits).thread.slots == traits.outside_loops.instructions + 5 * trip
+    assert workload("filtered_revenue").thread.slots == traits.outside_loops.instructions + 5 * trip
 
 
 def test_a_tile_filled_by_two_nested_loops_is_no_table():
     assert workload("harris_response_tile").table == Effort()
+
+
+def test_atomics_on_a_blocks_own_address_do_not_hold_up_other_blocks():
+    assert workload("tanimoto_rows").wave_atomics == 0
+
+
+def test_a_row_that_is_read_in_several_passes_comes_from_memory_once():
+    traits = traits_of(compiled(corpus()["sigma_clip_rows"]), {2: 4096})
+    patterns = workload_of(traits, pipes_of("sm_90"), has_rows=True).patterns
+    loads = [(each.runs, each.passes) for each in patterns if each.access.kind == "load"]
+    assert loads == [(4 * 4096, 4)]
+
+
+def test_a_tiles_halo_is_read_off_the_loops_that_fill_it():
+    names = "local_maxima_tile_3", "local_contrast_tile_7x7", "rank_filter_tile_13"
+    assert [workload(name).halo for name in names] == [2, 6, 12]
+
+
+def test_doubles_cost_more_on_a_gpu_with_few_lanes_for_them():
+    traits = traits_of(compiled(corpus()["lorenz_ensemble_rk4"]))
+    h100, geforce = (
+        workload_of(traits, pipes_of(each)).element.slots for each in ("sm_90", "sm_89")
+    )
+    assert geforce / h100 == pytest.approx(32, rel=0.1)
+
+
+def test_the_leading_candidates_are_not_near_neighbours():
+    sizes = sorted(each.threads for each in explained("lorenz_ensemble_rk4", 2**22).candidates[:4])
+    assert all(larger >= 1.5 * smaller for smaller, larger in itertools.pairwise(sizes))
 
 
 def test_explain_names_a_term():
@@ -282,6 +314,9 @@ def test_the_largest_n_overflows_nothing(n, per_thread):
 def test_every_constant_says_where_it_came_from():
     table = parse_toml(table_text("cost.toml"))
     assert table.pop("version") == 1
+    for row in table.pop("pipes"):
+        assert set(row) - {*Pipes._fields, "targets"} == {"source"}
+        assert all(get_device(target).target == target for target in row.get("targets", ()))
     for name, section in table.items():
         known = Typical._fields if name == "typical" else Constants._fields
         assert set(section) - set(known) == {"basis", "source"}

@@ -8,11 +8,13 @@ import pytest
 
 from benchmarks.corpus.kernels import corpus
 from benchmarks.corpus.rules import compiled
-from launchcfg import InputError, Kernel, explain, load, suggest
+from launchcfg import InputError, Kernel, explain, get_device, load, suggest
+from launchcfg.arguments.launch_arguments import BoundArguments, LaunchArguments, Pointer
 from launchcfg.sizing import plan
 from launchcfg.sizing.loop_counts import loop_counts
 from launchcfg.sizing.options import Options
 from launchcfg.store.results import remember
+from launchcfg.sweeps.preparation import with_known_scalars
 from launchcfg.traits.reading import traits_of
 from tests.support.command_line import launchcfg
 from tests.support.fixtures import EXAMPLES
@@ -29,6 +31,12 @@ extern "C" __global__ void walk(const float* a, float* out, int width, long long
     for (long long pass = 0; pass < passes; pass++)
         for (int j = 0; j < width; j++) sum = sum * pass + a[i * width + j];
     out[i] = sum;
+}
+"""
+
+TEMPLATE = """
+template <class T> __global__ void scale(T* __restrict__ x, T factor, /* a row's */ int cols = 1) {
+    for (int j = threadIdx.x; j < cols; j += blockDim.x) x[blockIdx.x * cols + j] *= factor;
 }
 """
 
@@ -95,14 +103,34 @@ def test_the_code_is_read_again_only_for_a_value_that_matters_and_is_far_off(rms
     assert readings == [{}, {HIDDEN: 4096}]
 
 
-def test_a_parameter_may_be_named(rms_norm):
-    parameters = list(rms_norm.parameters)
-    parameters[HIDDEN] = dataclasses.replace(parameters[HIDDEN], name="hidden")
-    named = dataclasses.replace(rms_norm, parameters=parameters)
-    for size in (256, 32768):
-        assert for_rows(suggest, named, {"hidden": size}) == for_rows(
-            suggest, named, {HIDDEN: size}
-        )
+@pytest.mark.parametrize(("suffix", "device"), [("cu", "h100"), ("hip", "MI210")])
+def test_a_parameter_may_be_named_as_in_the_source(tmp_path, suffix, device):
+    path = tmp_path / f"rows.{suffix}"
+    path.write_text("#include <hip/hip_runtime.h>\n" * (suffix == "hip") + TEMPLATE)
+    kernel = load(path, "scale<float>", device=device)
+    assert [each.name for each in kernel.parameters] == ["x", "factor", "cols"]
+    named, placed = (
+        [
+            suggest(kernel, 64, device=device, per_block=1, scalars={key: size})
+            for size in (64, 2**16)
+        ]
+        for key in ("cols", 2)
+    )
+    assert named == placed and named[0].threads < named[1].threads
+
+
+def test_a_sweep_takes_them_from_its_arguments(rms_norm):
+    def bound(hidden):
+        values = *[Pointer("x")] * 3, np.int32(hidden).tobytes(), np.int32(8192).tobytes()
+        return BoundArguments(LaunchArguments(parameters=values, allocations={}, views={}))
+
+    def scalars(given, first, last):
+        asked = plan.Plan(rms_norm, get_device("h100"), Options.checked(per_block=1, scalars=given))
+        return with_known_scalars(asked, bound(first), bound(last)).scalars
+
+    assert scalars(None, 4096, 4096) == ((HIDDEN, 4096),)
+    assert scalars({HIDDEN: 64}, 4096, 4096) == ((HIDDEN, 64),)
+    assert scalars(None, 32, 1024) == ()
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,12 @@
 
 from math import inf
 
+from launchcfg.sizing.constants import pipes_of
 from launchcfg.sizing.workload import workload_of
+
+
+def workload(traits):
+    return workload_of(traits, pipes_of(None))
 
 
 def check_known_traits(traits):
@@ -15,9 +20,9 @@ def check_known_traits(traits):
     assert those(lambda t: not t.reads_block_size) == {"fixed_size"}
     assert those(lambda t: t.reads_grid_size) == {"grid_stride"}
     assert those(lambda t: t.has_grid_stride_loop) == {"grid_stride"}
-    assert those(lambda t: workload_of(t).step.barriers) == {"tree_sum"}
-    assert those(lambda t: workload_of(t).tile.barriers) == {"tiles"}
-    assert those(lambda t: workload_of(t).table.slots) == {"histogram", "look_up"}
+    assert those(lambda t: workload(t).step.barriers) == {"tree_sum"}
+    assert those(lambda t: workload(t).tile.barriers) == {"tiles"}
+    assert those(lambda t: workload(t).table.slots) == {"histogram", "look_up"}
     assert those(lambda t: t.total.block_atomics) == {"tree_sum", "histogram"}
     assert those(lambda t: t.total.thread_atomics) == {"scatter_add"}
     assert those(lambda t: t.total.wave_atomics) == {"wave_sum"}

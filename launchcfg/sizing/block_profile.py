@@ -6,12 +6,14 @@ from typing import NamedTuple
 from launchcfg.model.integers import divide_up
 from launchcfg.sizing.footprint import Footprint, footprint, wave_shape
 from launchcfg.sizing.legality import Block, Extents
+from launchcfg.sizing.loop_counts import Place
 from launchcfg.sizing.shapes import is_power_of_two
 from launchcfg.sizing.workload import Effort, Workload
 
 # With no occupancy model, a GPU's unit is taken to be like most: this many threads, four ways.
 _ASSUMED_RESIDENT_THREADS = 1024
 _ASSUMED_SIMDS = 4
+_SHARED_BANKS = 32
 
 
 class Profile(NamedTuple):
@@ -31,13 +33,18 @@ class Profile(NamedTuple):
     once: Effort
     """One wave's work however many passes it makes."""
     traffic: Footprint
+    scratch_bytes: float
+    scratch_accesses: float
+    """Those of all its waves, in a pass."""
     atomics: float
     """On addresses that all blocks share."""
-    uneven: float
-    wave_length: float
-    """Its longest side as a share of a wave: a compact wave's threads diverge less."""
     tile_edges: float
-    """For a tile of several axes that is staged behind a barrier: its border over its area."""
+    """For a tile of several axes that is staged behind a barrier: its border over its area.
+
+    The more often the tile is read, the less that counts.
+    """
+    conflicts: float
+    """One wave's accesses to such a tile, if it straddles rows: their banks then collide."""
     size_bits: float
     """The logarithm of its threads, to base 2."""
     odd: float
@@ -58,6 +65,14 @@ def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) ->
     once = workload.thread.plus(workload.step, math.log2(threads))
     once = once.plus(workload.table, 1 / threads)
     is_tiled = len(busy) > 1 and workload.element.barriers > 0
+    staged = math.prod(1 + workload.halo / side for side in block.shape)
+    # Waves that have nothing to copy on a last trip skip it, but wait for those that do.
+    trips = math.prod(math.ceil(1 + workload.halo / side) for side in block.shape)
+    each_pass = workload.element.plus(workload.tile.plus(workload.row), 1 / threads)
+    scales: dict[Place, float] = {"element": 1, "row": 1 / threads, "staging": staged}
+    axes = zip(busy, block.elements, block.shape, strict=True)
+    covered = [side if workload.row.slots else side * most / whole for side, most, whole in axes]
+    traffic = footprint(workload.patterns, scales, busy, wave, spans, covered)
     return Profile(
         units=occupancy.units,
         simds=simds,
@@ -66,13 +81,14 @@ def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) ->
         busy_waves=min(waves, math.prod(map(divide_up, busy, wave))),
         elements=math.prod(busy) * math.prod(block.elements) / threads,
         doublings=math.log2(waves),
-        each_pass=workload.element.plus(workload.tile.plus(workload.row), 1 / threads),
+        each_pass=each_pass.plus(workload.staging, (staged + trips) / 2),
         once=once,
-        traffic=footprint(workload.accesses, busy, wave, spans),
+        traffic=traffic,
+        scratch_bytes=threads * workload.scratch_bytes,
+        scratch_accesses=waves * workload.scratch_accesses,
         atomics=workload.block_atomics + waves * workload.wave_atomics,
-        uneven=workload.uneven,
-        wave_length=max(wave) / occupancy.wave_size,
-        tile_edges=sum(1 / side for side in busy) if is_tiled else 0,
+        tile_edges=sum(1 / side for side in covered) * is_tiled / max(workload.shared_accesses, 1),
+        conflicts=workload.shared_accesses * is_tiled * (block.shape[0] % _SHARED_BANKS > 0),
         size_bits=math.log2(threads),
         odd=not is_power_of_two(threads),
     )
