@@ -17,7 +17,7 @@ from launchcfg.store.atomic_write import write_atomically
 from launchcfg.store.typed_json import TypedReader, load_document
 
 _SNAPSHOTS_VERSION = 1
-_PRIVATE = 0o700
+_PRIVATE, _PRIVATE_FILE = 0o700, 0o600
 _LEAST_LIMIT_BYTES, _USUAL_LIMIT_BYTES = 1 << 30, 32 << 30
 
 
@@ -32,6 +32,7 @@ class ProfileFolder:
     def write(self, path: Path, text: str) -> None:
         try:
             write_atomically(str(path), text.encode())
+            path.chmod(_PRIVATE_FILE)
         except OSError as error:
             raise self.unwritable(error.strerror) from None
 

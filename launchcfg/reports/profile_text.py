@@ -7,8 +7,9 @@ from launchcfg.reports import profile_findings as findings
 from launchcfg.reports.csv_text import csv_text
 from launchcfg.reports.phrases import device_title
 from launchcfg.reports.sweep_table import duration
-from launchcfg.reports.terminal import WIDTH, labelled, paragraph, shortened, table
+from launchcfg.reports.terminal import WIDTH, counted, labelled, paragraph, shortened, table
 
+_MAX_CHANGES = 10
 _MAX_ROWS = 20
 _LEAST_NAME_WIDTH = 16
 
@@ -19,10 +20,10 @@ def profile_text(result: ProfileResult) -> str:
     if shown:
         device = [("device", device_title(result.device))] if result.device else []
         parts += [labelled([*device, *findings.totals(result)]), _launches(result, shown)]
-    if counted := [each for each in shown if findings.has_known_counters(each)]:
-        rows = [findings.counter_cells(each, result) for each in counted]
-        parts.append(_named_table(counted, findings.COUNTER_HEADERS, rows, ">" * len(rows[0])))
-    if others := [each for each in shown if each.counters and each not in counted]:
+    if measured := [each for each in shown if findings.has_known_counters(each)]:
+        rows = [findings.counter_cells(each, result) for each in measured]
+        parts.append(_named_table(measured, findings.COUNTER_HEADERS, rows, ">" * len(rows[0])))
+    if others := [each for each in shown if each.counters and each not in measured]:
         lines = (f"{findings.name_of(each)}: {findings.collected(each)}" for each in others)
         parts.append("\n".join(paragraph(line, label="- ") for line in lines))
     reasons = [*findings.left_alone(shown)] if result.predicted_saving_us is not None else []
@@ -58,8 +59,10 @@ def _answer(result: ProfileResult) -> Iterator[str]:
         yield "\n".join(
             f"{paragraph(findings.advice(each))}\n"
             f"{paragraph(findings.change_detail(each), label='    ')}"
-            for each in result.winners
+            for each in result.winners[:_MAX_CHANGES]
         )
+    if rest := result.winners[_MAX_CHANGES:]:
+        yield f"The page and --json also list {counted(len(rest), 'smaller change')}."
     if saving := findings.saving_sentence(result):
         yield paragraph(saving)
     if result.winners:

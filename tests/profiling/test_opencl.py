@@ -57,7 +57,7 @@ def test_a_size_that_is_right_only_by_luck_is_not_advised(profiled, kernel):
 
 def test_the_folder_is_private_and_reads_back_whole(profiled):
     folder, outcome = profiled
-    assert {stat.S_IMODE(each.stat().st_mode) for each in (folder, folder / "snapshots")} == {0o700}
+    assert {stat.S_IMODE(e.stat().st_mode) for e in (folder, *folder.rglob("*"))} == {0o700, 0o600}
     assert Profile.load(folder).to_dict() == outcome.document
     text = launchcfg("report", folder).out
     assert text.startswith(f"at {line_of(PROGRAMS / 'traps.c', 'line of scale')}, 1 thread to ")
