@@ -146,8 +146,6 @@ def _ignored_caps(configurations: tuple[Configuration, ...]) -> list[str]:
 def _notes(request: Request, plan: Plan, result: Result) -> list[str]:
     """What to know besides, which casts no doubt on the winner."""
     notes = []
-    if result.best and result.baseline and result.baseline.status != "ok":
-        notes.append(f"the baseline fails ({result.baseline.status}), so no gain over it is given")
     if result.best and result.suggested_trial and result.suggested.status != "ok":
         notes.append(
             f"the suggested launch fails ({result.suggested.status}): tell `suggest` the sizes "
