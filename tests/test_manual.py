@@ -1,5 +1,6 @@
 """The manual's examples that need no GPU run as they are written, and its links lead somewhere."""
 
+import inspect
 import os
 import re
 import shlex
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+import launchcfg as package
+from launchcfg.cli.main import COMMANDS, main
 from tests.support.command_line import launchcfg
 from tests.support.oracles import ROOT, missing, need_module
 
@@ -83,6 +86,33 @@ def test_the_tutorial_leads_to_the_changed_line(monkeypatch):
     assert place in advice
     assert "- sum_tiles: " in advice
     assert re.search(r"(?m)^brighten +20 +64 ", afterwards)
+
+
+def words_of(page):
+    return set(re.findall(r"[\w-]+", (ROOT / "docs" / page).read_text(encoding="utf-8")))
+
+
+def test_every_public_name_and_parameter_is_listed():
+    names = set(package.__all__)
+    for value in map(package.__getattr__, package.__all__):
+        if inspect.isfunction(value) or value is package.Tuner:
+            names.update(inspect.signature(value).parameters)
+    assert names - words_of("api.md") == set()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_and_flag_is_listed(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    flags = re.findall(r"(?m)^  (--?[\w-]+)", capsys.readouterr().out)
+    assert {command, *flags} - words_of("cli.md") == {"-h"}
+
+
+def test_the_architecture_names_files_that_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    names = set(re.findall(r"`([\w/]+\.(?:py|h))`", page))
+    assert names
+    assert [name for name in names if not any((ROOT / "launchcfg").rglob(name))] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
