@@ -161,8 +161,10 @@ class Replay:
         checked.measurer.time([0, *sound.values()])
         samples = checked.measurer.measurements().samples
         own = samples.get(0, ())
+        # On a CPU, a launch that took longer was slowed by other work, as the new one will be.
+        traced_us = 0 if self._worker.device.is_cpu else mean_us
         gains = {
-            geometry: _gain(statistics.median(own), statistics.median(samples[index]), mean_us)
+            geometry: _gain(statistics.median(own), statistics.median(samples[index]), traced_us)
             for geometry, index in sound.items()
             if own and samples.get(index) and is_clearly_slower(own, samples[index])
         }

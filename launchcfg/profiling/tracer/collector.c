@@ -100,7 +100,7 @@ void collector_add(Collect *collect)
             owner = getpid();
         pthread_sigmask(SIG_SETMASK, &before, NULL);
     }
-    // Handlers run in reverse order, so this one runs before the runtime that has just started ends.
+    // Handlers run in reverse order, so this runs before the runtime that has just started ends.
     atexit(finish_at_exit);
     pthread_mutex_unlock(&lock);
 }

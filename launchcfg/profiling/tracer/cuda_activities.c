@@ -1,4 +1,4 @@
-// How long CUDA's launches and copies took. CUPTI hands over its records in buffers, some time later.
+// How long CUDA's launches and copies took. CUPTI hands its records over later, in buffers.
 #include "cuda_tracer.h"
 
 #include <inttypes.h>

@@ -36,8 +36,8 @@ void describe_device(int device)
     for (int at = 1; at <= LAST_ATTRIBUTE; at++)
         CALL(driver, cuDeviceGetAttribute, (int *, int, int), &attributes[at], at, device);
     FILE *event = event_begin("device");
-    fprintf(event, ",\"runtime\":\"cuda\",\"device\":%d,\"memory_bytes\":%zu", device, memory_bytes);
-    fprintf(event, ",\"version\":%d", version);
+    fprintf(event, ",\"runtime\":\"cuda\",\"device\":%d", device);
+    fprintf(event, ",\"version\":%d,\"memory_bytes\":%zu", version, memory_bytes);
     event_text("name", name);
     event_bytes("figures", attributes, sizeof attributes);
     event_end();

@@ -56,8 +56,9 @@ static bool finish_events(const Pending *work, uint64_t *duration_ns)
 {
     if (HIP(hipEventQuery, (void *), work->stop) == NOT_READY)
         return false;
-    float ms;
-    if (!HIP(hipEventElapsedTime, (float *, void *, void *), &ms, work->start, work->stop) && ms > 0)
+    float ms = 0;
+    HIP(hipEventElapsedTime, (float *, void *, void *), &ms, work->start, work->stop);
+    if (ms > 0)
         *duration_ns = (uint64_t)(ms * 1e6 + 0.5);
     destroy(work->start);
     destroy(work->stop);

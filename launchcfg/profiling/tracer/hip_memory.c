@@ -54,7 +54,7 @@ EXPORTED int hipFreeAsync(uint64_t address, void *stream)
 
 static bool is_on_device(const void *address)
 {
-    // hipPointerAttribute_t, which begins with the memory's type. Since ROCm 6.0 any address has one.
+    // hipPointerAttribute_t, which begins with the memory's type. Since ROCm 6, all memory has one.
     enum { DEVICE_MEMORY = 2 };
     _Alignas(8) int attributes[16] = {0};
     HIP(hipPointerGetAttributes, (void *, const void *), attributes, address);

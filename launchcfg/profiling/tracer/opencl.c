@@ -164,9 +164,10 @@ static bool read_memory(uint64_t memory, uint64_t offset, void *target, size_t s
     void *queue = snapshot_queue, *context = NULL;
     below.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL);
     void *staging = below.clCreateBuffer(context, 0, size, NULL, NULL);
+    void *buffer = (void *)memory;
     bool is_read =
         staging &&
-        !below.clEnqueueCopyBuffer(queue, (void *)memory, staging, offset, 0, size, 0, NULL, NULL) &&
+        !below.clEnqueueCopyBuffer(queue, buffer, staging, offset, 0, size, 0, NULL, NULL) &&
         !below.clFinish(queue) &&
         !below.clEnqueueReadBuffer(queue, staging, true, 0, size, target, 0, NULL, NULL);
     if (staging)

@@ -201,7 +201,8 @@ static Kernel *described(void *handle, void *device)
 Kernel *opencl_kernel(void *handle, void *queue)
 {
     void *device;
-    if (!handle || below.clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL))
+    if (!handle ||
+        below.clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL))
         return NULL;
     pthread_mutex_lock(&lock);
     KernelState *state = state_of(handle);

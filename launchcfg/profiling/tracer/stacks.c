@@ -21,7 +21,8 @@ static int find_object(struct dl_phdr_info *object, size_t size, void *wanted)
     (void)size;
     Frame *frame = wanted;
     uintptr_t address = frame->address - object->dlpi_addr;
-    for (const ElfW(Phdr) *it = object->dlpi_phdr; it < object->dlpi_phdr + object->dlpi_phnum; it++)
+    const ElfW(Phdr) *end = object->dlpi_phdr + object->dlpi_phnum;
+    for (const ElfW(Phdr) *it = object->dlpi_phdr; it < end; it++)
         if (it->p_type == PT_LOAD && address - it->p_vaddr < it->p_memsz) {
             *frame = (Frame){address, object->dlpi_name};
             return 1;

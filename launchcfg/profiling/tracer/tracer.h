@@ -1,5 +1,5 @@
 // The library that is loaded into a profiled program. It records, copies, and follows rules that
-// Python wrote; it decides nothing. It needs only libc, so it declares what it uses of each runtime.
+// Python wrote; it decides nothing. It needs only libc, and declares what it uses of a runtime.
 //
 // Its settings are environment variables, which child processes inherit:
 //   LAUNCHCFG_TRACE        the folder that holds `rules` and `error`, and gets each process's trace
@@ -37,7 +37,7 @@ DigestText digest_text(Digest digest);
 // What a record of `NAME.times` is about, where it is not a site's number.
 enum { TO_DEVICE = -1, TO_HOST = -2 };
 
-// Opens the files on first use. False outside a profile, and in the forked child of a traced process.
+// Opens the files on first use. False outside a profile, and in a fork of a traced process.
 bool trace_is_open(void);
 bool trace_is_timed(void);
 // Fills `path`, which has PATH_MAX bytes, with that of a file in the trace's folder.
@@ -49,7 +49,7 @@ void event_end(void);
 void event_text(const char *field, const char *text);
 void event_bytes(const char *field, const void *bytes, size_t size);
 
-// `amount` is a launch's ordinal within its site, or a copy's bytes. 0 ns means that it has no time.
+// `amount` is a launch's ordinal within its site, or a copy's bytes. With no time, it has 0 ns.
 void record_time(int64_t subject, uint64_t amount, uint64_t duration_ns);
 void flush_times(void);
 
@@ -111,7 +111,7 @@ typedef struct {
     const char *format;  // binary, source or spirv
     const char *options; // What OpenCL built it with.
     Digest file;         // Its name in the data folder.
-    Digest identity;     // What a rule must match: for OpenCL, the options and the device count too.
+    Digest identity;     // What a rule must match: for OpenCL, with the options and the device.
 } Code;
 
 typedef struct {
