@@ -170,7 +170,7 @@ def _with_grid(plan: Plan, n: Any, whole: Launch[Any], count: int) -> Launch[Any
 
 
 def _classic(plan: Plan, n: Any) -> Launch[Any] | None:
-    """The vendor's rule gives only a count: in 2-D and 3-D, it is laid out in rows of one wave."""
+    """The occupancy rule gives only a count: in 2-D and 3-D, it is laid out in rows of a wave."""
     kernel, device, options = plan.kernel, plan.device, plan.options
     if device.target is None:
         return None

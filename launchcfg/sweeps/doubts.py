@@ -98,8 +98,8 @@ def why_no_winner(found: Measurements, *, guessed: bool) -> str:
     if statuses == {"crashed"} and device.is_cpu and not shutil.which("ld"):
         return "no size ran: PoCL needs `ld` and the C library's files, so install a C compiler"
     if statuses == {"refused"}:
-        return "no size ran soundly"
-    start = "no size ran soundly"
+        return "no size ran correctly"
+    start = "no size ran correctly"
     if found.gave_up:
         start = f"the first {len(found.failures)} sizes all failed, so the rest were not tried"
     if guessed:

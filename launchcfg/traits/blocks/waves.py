@@ -16,7 +16,7 @@ def wave_bounds(machine: Machine, indices: Indices, wave: int, is_scaled: bool) 
     if bound := _one_wave(machine, indices, wave, is_scaled):
         yield bound
     elif lanes and used & src.THREAD[1] and (machine.shuffles or used & src.RANK):
-        yield Bound(0, lanes, None, f"it divides x among waves of {lanes} lanes")
+        yield Bound(0, lanes, None, f"it divides x among groups of {lanes} lanes")
 
 
 def _one_wave(machine: Machine, indices: Indices, wave: int, is_scaled: bool) -> Bound | None:
@@ -42,7 +42,7 @@ def _one_wave(machine: Machine, indices: Indices, wave: int, is_scaled: bool) ->
         if limits == {1} and not (may_cross_waves and used & (src.WITHIN_WAVE | src.RANK)):
             return Bound(axis, lanes, lanes, f"{sums}, and only thread 0 stores the result")
     if used & src.THREAD[0] and not (is_scaled or used & (src.WITHIN_WAVE | src.RANK)):
-        return Bound(0, lanes, lanes, f"{sums}, and never tells one wave from another")
+        return Bound(0, lanes, lanes, f"{sums}, and never tells one such group from another")
     return None
 
 
