@@ -11,6 +11,7 @@ CONSTANTS = Constants(
     dispatch_ns=0.6,
     ramp_ns=0.45,
     atomic_ns=1.7,
+    retry_ns=0.7,
     slot_ns=0.57,
     line_ns=0.4,
     load_sector_ns=0.3,

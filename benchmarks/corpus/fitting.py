@@ -42,7 +42,7 @@ _SHAPE_WEIGHT = 0.15
 _LEVEL_WEIGHT = 0.04
 _PRIOR_WEIGHT = 2e-5
 # Programs spend their time in long launches, and most cases are short.
-_LONG_WEIGHT = 4
+_LONG_WEIGHT = 3
 # Outside these a constant would lose its meaning. Dispatch can be read straight off the recording.
 _RANGES = {
     "dispatch_ns": (0.55, 0.65),

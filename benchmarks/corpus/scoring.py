@@ -20,7 +20,7 @@ from benchmarks.corpus.rules import Rule
 LINE, PLANE, STRIDE, ROW = GROUPS = "1-D", "2-D and 3-D", "Grid strides", "A block a row"
 SUGGEST, SCALARS, NUMBERS = "suggest", "suggest, with scalars", "suggest, from resource numbers"
 FIRST_FOUR = "timing the first four candidates"
-VENDOR, BEST_FIXED = "NVIDIA's occupancy rule", "best fixed block, in hindsight"
+VENDOR, BEST_FIXED = "the occupancy rule", "best fixed block, in hindsight"
 LONG_US = 50
 LENGTHS_US = {"Under 5 us": (0, 5), "5 to 50 us": (5, LONG_US), "Longer": (LONG_US, math.inf)}
 _RESAMPLINGS = 2000

@@ -45,6 +45,8 @@ class Profile(NamedTuple):
     """
     conflicts: float
     """One wave's accesses to such a tile, if it straddles rows: their banks then collide."""
+    retries: float
+    """Pairs of its waves that may spoil each other's compare-and-swap in shared memory."""
     size_bits: float
     """The logarithm of its threads, to base 2."""
     odd: float
@@ -89,6 +91,7 @@ def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) ->
         atomics=workload.block_atomics + waves * workload.wave_atomics,
         tile_edges=sum(1 / side for side in covered) * is_tiled / max(workload.shared_accesses, 1),
         conflicts=workload.shared_accesses * is_tiled * (block.shape[0] % _SHARED_BANKS > 0),
+        retries=workload.retried_atomics * waves * waves,
         size_bits=math.log2(threads),
         odd=not is_power_of_two(threads),
     )

@@ -14,6 +14,7 @@ class Constants(NamedTuple):
     dispatch_ns: float
     ramp_ns: float
     atomic_ns: float
+    retry_ns: float
     slot_ns: float
     line_ns: float
     load_sector_ns: float

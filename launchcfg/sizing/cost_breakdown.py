@@ -21,6 +21,7 @@ RESIDENT_WAVES = "resident waves"
 LAST_ROUND = "the last partial round"
 FIXED_WORK = "fixed work per block"
 CACHE = "an overflowing cache"
+CONTENTION = "contention in shared memory"
 BARRIERS = "barriers"
 DISPATCH = "block dispatch"
 UNUSUAL_SIZE = "the risk of an unusual size"
@@ -41,7 +42,7 @@ def estimate(block: Profile, c: Constants, blocks: int, covering: int, n: int) -
     )
     compact = traffic._replace(wave_lines=0, load_sectors=least_sectors, store_sectors=0, rows=0)
     now = block._replace(resident=_PLENTY, once=Effort(), traffic=compact, atomics=0)
-    now = now._replace(conflicts=0, tile_edges=0)
+    now = now._replace(conflicts=0, tile_edges=0, retries=0)
     speeds = c._replace(dispatch_ns=0, barrier_ns=0, last_round=0)
     speeds = speeds._replace(ramp_ns=0, odd_size=0, caution=0, reuse_bytes=math.inf)
     terms: dict[str, float] = {}
@@ -82,6 +83,8 @@ def estimate(block: Profile, c: Constants, blocks: int, covering: int, n: int) -
     has_steps = block.once.barriers > 2
     now = now._replace(once=Effort() if has_steps else block.once, atomics=block.atomics)
     add(FIXED_WORK, predicted())
+    now = now._replace(retries=block.retries)
+    add(CONTENTION, predicted())
     now, speeds = block, c._replace(dispatch_ns=0, ramp_ns=0, odd_size=0, caution=0)
     add(BARRIERS, predicted())
     speeds = c._replace(odd_size=0, caution=0)

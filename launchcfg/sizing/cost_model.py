@@ -63,7 +63,8 @@ def rates_of(block: Profile, c: Constants) -> Rates:
         unit_once=block.waves * block.once.slots * slot_ns,
         unit_pass=block.busy_waves * (each.slots + block.conflicts * c.conflict) * slot_ns
         + (traffic.wave_lines * c.line_ns + traffic.load_sectors * c.load_sector_ns) * (1 + border)
-        + traffic.store_sectors * c.store_sector_ns,
+        + traffic.store_sectors * c.store_sector_ns
+        + block.retries * c.retry_ns,
         memory_pass=(traffic.bytes_moved * c.byte_ns + traffic.rows * c.row_ns) / block.units,
         cache_share=traffic.bytes_moved / (c.cache_bytes * block.units),
         overflow_pass=traffic.reread_bytes * c.reread_ns

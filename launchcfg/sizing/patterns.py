@@ -11,6 +11,8 @@ SECTOR_BYTES = 32
 LINE_BYTES = 128
 # A loop that moves on by more elements than it can be unrolled is not going along a row.
 _MOST_UNROLLED = 16
+# The chance that an array is not contiguous along the axis that it is taken to be.
+_WRONG_AXIS = 0.2
 
 Order = Literal["neighbours", "along", "across"]
 
@@ -55,6 +57,11 @@ def patterns_of(traits: Traits, counts: dict[int | None, Count]) -> tuple[Patter
         )
         key = Pattern(alike, 0, count.place, order)
         runs[key] += count.runs
+        if access.is_axis_assumed and order == "neighbours":
+            # So that a block which would be ruined by a wrong guess is not chosen.
+            runs[key._replace(access=alike._replace(stride_bytes=(y, x, z)))] += (
+                count.runs * _WRONG_AXIS
+            )
         if access.kind == "load" and access.loop is not None:
             is_serial = traits.loops[access.loop].body.global_stores
             together = 1 if is_serial else max(access.step_bytes / access.size_bytes, 1)

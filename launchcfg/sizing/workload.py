@@ -53,8 +53,9 @@ class Workload(NamedTuple):
     """The same, for each wave."""
     patterns: tuple[Pattern, ...] = ()
     shared_accesses: float = 0
+    retried_atomics: float = 0
     scratch_accesses: float = 0
-    """Both for each element."""
+    """All three for each element."""
     scratch_bytes: float = 0
     """For each thread."""
 
@@ -66,10 +67,12 @@ def workload_of(
     strides = traits.has_grid_stride_loop
     places = loop_counts(traits, has_rows)
     efforts = dict.fromkeys(get_args(Place), Effort())
-    block_atomics = wave_atomics = shared = scratch = 0.0
+    block_atomics = wave_atomics = shared = retried = scratch = 0.0
     for index, (place, runs, _) in places.items():
         work = traits.outside_loops if index is None else loops[index].body
-        effort = _effort(work, traits.load_depth, pipes)
+        # In a tree's steps most waves skip the accesses, and only come to the barrier.
+        rates = pipes._replace(shared_slots=1) if place == "step" else pipes
+        effort = _effort(work, traits.load_depth, rates)
         efforts[place] = efforts[place].plus(effort, runs)
         if place == "table":
             block_atomics += (work.block_atomics * runs / _FLUSHED_AT_ONCE) ** 0.5
@@ -78,6 +81,7 @@ def workload_of(
         wave_atomics += work.wave_atomics
         if place == "element":
             shared += runs * work.shared_accesses
+            retried += runs * work.retried_atomics
             scratch += runs * work.local_accesses
     if strides:
         # Every thread adding its own total is, to the memory system, a burst from each wave.
@@ -89,6 +93,7 @@ def workload_of(
         halo=halo_of(traits, places),
         patterns=patterns_of(traits, places),
         shared_accesses=shared,
+        retried_atomics=retried,
         scratch_accesses=scratch,
         scratch_bytes=scratch_bytes,
     )

@@ -50,11 +50,19 @@ def analyse(program: Program, arguments: Mapping[int, int] | None = None) -> Tra
     counts: dict[int | None, Counter[str]] = {k: Counter() for k in (None, *range(len(loops)))}
     accesses = []
     striding = 0
+    retrying = {
+        run
+        for first, body in graph.loops.items()
+        if _only_retries(graph, flow, first)
+        for run in body
+    }
     for run, touches in sorted(flow.touches.items()):
         loop = innermost.get(run)
         ops = Counter(each.op for each in graph.runs[run])
         counts[loop]["instructions"] += ops.total() - ops[Op.NOTHING]
         counts[loop].update({name: ops[op] for op, name in _COUNTED.items() if op in ops})
+        if run in retrying:
+            counts[loop]["retried_atomics"] += ops[Op.SHARED_ATOMIC]
         shared_out = loop is not None and loops[loop].kind == "block_stride"
         steps = _steps(touches, flow.next_touches.get(run))
         outer_steps = _steps(touches, flow.outer_touches.get(run))
@@ -92,16 +100,20 @@ def _steps(touches: list[Touch], later: list[Touch] | None) -> list[float]:
 def _access(touch: Touch, loop: int | None, step: float, outer_step: float) -> Access:
     sources = touch.address.sources
     gathered = bool(sources & values.GATHERED)
+    strides = _strides(touch)
     return Access(
         kind=_ACCESS_KINDS[touch.instruction.op],
         size_bytes=touch.instruction.size_bytes,
-        stride_bytes=_strides(touch),
+        stride_bytes=strides,
         gathered=gathered,
         loop=loop,
         moves_with_block=gathered or bool(sources & values.BLOCK_INDEX),
         step_bytes=step,
         outer_step_bytes=outer_step,
         arguments=values.argument_offsets(sources),
+        is_axis_assumed=any(
+            a < values.FAR <= b for a, b in zip(strides, touch.address[1:4], strict=True)
+        ),
     )
 
 
@@ -137,25 +149,16 @@ def _find_loops(graph: Graph, flow: Flow) -> tuple[list[Loop], dict[int, int], i
     steps: dict[int | None, float] = {}
     """Of the latest loop within each loop."""
     for first, body in graph.loops.items():
-        exits = [
-            run
-            for run in sorted(body & flow.conditions.keys())
-            if not body.issuperset(graph.successors[run]) or graph.runs[run][-1].op is Op.END
-        ]
-        if not exits:  # It is on a slow path, or it is the trap behind the code.
+        closing = _closing_run(graph, flow, first)
+        if closing is None or _only_retries(graph, flow, first):
             continue
-        # Other ways out are the `break`s of the source, or the copies that unrolling makes.
-        closing = [run for run in exits if first in graph.successors[run]] or exits
-        condition = flow.conditions[closing[-1]]
-        length = sum(each.op is not Op.NOTHING for run in body for each in graph.runs[run])
-        if condition.sources & values.ATOMIC_STATE and length <= _MAX_ATOMIC_LOOP_INSTRUCTIONS:
-            continue
+        condition = flow.conditions[closing]
         loads = any(each.op is Op.GLOBAL_LOAD for run in body for each in graph.runs[run])
         kind = _kind(condition.sources, loads)
         parent = innermost.get(first)
         if kind == "grid_stride" and parent is not None and not any(map(flow.touches.get, body)):
             kind = "data"  # It only starts from the index of the loop around it.
-        step, trips = _trips(condition, *flow.next_conditions.get(closing[-1], [condition] * 2))
+        step, trips = _trips(condition, *flow.next_conditions.get(closing, [condition] * 2))
         if kind in ("data", "grid_stride") or condition.sources & values.LOADED:
             trips = None
         else:
@@ -166,6 +169,28 @@ def _find_loops(graph: Graph, flow: Flow) -> tuple[list[Loop], dict[int, int], i
         loops.append(Loop(kind, Work(), parent, trips, is_assumed, is_remainder))
         innermost.update(dict.fromkeys(body, len(loops) - 1))
     return loops, innermost, counting
+
+
+def _closing_run(graph: Graph, flow: Flow, first: int) -> int | None:
+    """The run whose branch ends a loop. None on a slow path, or for the trap behind the code."""
+    body = graph.loops[first]
+    exits = [
+        run
+        for run in sorted(body & flow.conditions.keys())
+        if not body.issuperset(graph.successors[run]) or graph.runs[run][-1].op is Op.END
+    ]
+    # Other ways out are the `break`s of the source, or the copies that unrolling makes.
+    closing = [run for run in exits if first in graph.successors[run]] or exits
+    return closing[-1] if closing else None
+
+
+def _only_retries(graph: Graph, flow: Flow, first: int) -> bool:
+    """Whether a loop only carries out one atomic operation."""
+    closing = _closing_run(graph, flow, first)
+    if closing is None or not flow.conditions[closing].sources & values.ATOMIC_STATE:
+        return False
+    code = (each for run in graph.loops[first] for each in graph.runs[run])
+    return sum(each.op is not Op.NOTHING for each in code) <= _MAX_ATOMIC_LOOP_INSTRUCTIONS
 
 
 def _kind(sources: int, loads_memory: bool) -> LoopKind:

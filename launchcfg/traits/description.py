@@ -26,6 +26,8 @@ class Work(NamedTuple):
     shuffles: int = 0
     barriers: int = 0
     shared_atomics: int = 0
+    retried_atomics: int = 0
+    """Those of them that are a compare-and-swap loop, as NVIDIA's on floats are."""
     thread_atomics: int = 0
     """Global atomics that every thread may do."""
     wave_atomics: int = 0
@@ -82,6 +84,8 @@ class Access(NamedTuple):
     """The same, for the loop around that one."""
     arguments: frozenset[int] = frozenset()
     """The offsets of the arguments that the address comes from, which tell arrays apart."""
+    is_axis_assumed: bool = False
+    """Whether all its strides are unknown, so that the short one is a guess."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -56,6 +56,7 @@ def doublings_apart(a, b):
         ("row_cosine_double", 2**20, 256, cost_breakdown.CACHE),
         ("private_histogram_mode", 2**20, 256, cost_breakdown.CACHE),
         ("rank_filter_tile_13", (4096, 4096), (16, 16), cost_breakdown.ROW_WIDTH),
+        ("kmeans_accumulate", 2**22, 1024, cost_breakdown.CONTENTION),
         ("logistic_map", 132 * 2048 + 1, 1024, cost_breakdown.LAST_ROUND),
         ("swapped_axpy", (4096, 4096), (256, 1), cost_breakdown.ROW_WIDTH),
         ("julia_set", (129, 20_000), (128, 2), cost_breakdown.PADDING),
@@ -167,6 +168,11 @@ def test_doubles_cost_more_on_a_gpu_with_few_lanes_for_them():
 def test_the_leading_candidates_are_not_near_neighbours():
     sizes = sorted(each.threads for each in explained("lorenz_ensemble_rk4", 2**22).candidates[:4])
     assert all(larger >= 1.5 * smaller for smaller, larger in itertools.pairwise(sizes))
+
+
+def test_where_no_stride_is_known_the_block_suits_either_layout():
+    x, y = explained("letterbox_resize_bytes", (4096, 4096)).threads
+    assert 8 <= x <= 64 and y >= 4
 
 
 def test_explain_names_a_term():
