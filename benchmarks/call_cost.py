@@ -10,6 +10,7 @@ import time
 import timeit
 from pathlib import Path
 
+from benchmarks.corpus.kernels import read_cubin
 from launchcfg import Kernel, LaunchcfgError, devices, get_device, load, suggest
 
 VCOPY = Path(__file__).parents[1] / "examples" / "vcopy.cu"
@@ -23,7 +24,7 @@ def repeated_us(statement, scope):
     return min(timer.repeat(9, calls)) / calls * 1e6
 
 
-def new_n_us(kernel, dimensions, **options):
+def new_n_us(kernel, dimensions, call=suggest, **options):
     """Amortised from the first call on, over n spread evenly in log from 1,000 to 100 million."""
     draw = random.Random(dimensions)
     sizes = {}
@@ -32,8 +33,12 @@ def new_n_us(kernel, dimensions, **options):
         sizes[n if dimensions > 1 else n[0]] = None
     start = time.perf_counter()
     for n in sizes:
-        suggest(kernel, n, **options)
+        call(kernel, n, **options)
     return (time.perf_counter() - start) / len(sizes) * 1e6
+
+
+def with_n_as_scalar(kernel, n, **options):
+    return suggest(kernel, n, scalars={3: 2048, 4: n}, **options)
 
 
 def cupy_kernel_and_driver_us():
@@ -75,6 +80,13 @@ def main():
     rows["repeated, 2-D"] = repeated_us("suggest(stencil, (1920, 1080))", scope)
     for options in ("threads=[128, 256]", "shared=lambda t: 4 * t"):
         rows[f"repeated, {options}"] = repeated_us(f"suggest(kernel, 10**6, {options})", scope)
+    scope["norm"] = norm = load(read_cubin("long_rows"), "rms_norm_half")
+    rows["repeated, scalars"] = repeated_us("suggest(kernel, 10**6, scalars={2: 10**6})", scope)
+    call = "suggest(norm, 8192, device='h100', per_block=1, scalars={3: 4096, 4: 8192})"
+    rows["repeated, per_block and scalars"] = repeated_us(call, scope)
+    options = {"device": "h100", "per_block": 1}
+    rows["new n, per_block and scalars"] = new_n_us(norm, 1, scalars={3: 4096}, **options)
+    rows["new n, which is among the scalars"] = new_n_us(norm, 1, with_n_as_scalar, **options)
     rows["new n, figures alone"] = new_n_us(Kernel(registers=32), 1, device=device)
     rows["new n, grid_stride"] = new_n_us(kernels["Kernel"], 1, grid_stride=True)
     rows["new n, 2-D"] = new_n_us(stencil, 2)

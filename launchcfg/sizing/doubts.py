@@ -13,7 +13,7 @@ from launchcfg.traits.blocks.constraints import BlockConstraints, DynamicShared
 Extents = tuple[int, ...]
 
 
-def may_be_doubted(constraints: BlockConstraints, dimensions: int) -> bool:
+def may_be_doubted(constraints: BlockConstraints, dimensions: int, options: Options) -> bool:
     """False if `doubts_about` has nothing to say of any launch over so many dimensions."""
     c = constraints
     read = c.thread_axes | c.block_axes
@@ -21,9 +21,8 @@ def may_be_doubted(constraints: BlockConstraints, dimensions: int) -> bool:
         c.rules
         or c.unsettled
         or c.dynamic_shared
-        or c.row_axes
+        or ((c.row_axes or c.fixed_grid) and not options.per_block)
         or c.unguarded_axes
-        or c.fixed_grid
         or c.dimensions > dimensions
         or min(c.single_block_axes, default=dimensions) < dimensions
         or (read and not read.issuperset(range(dimensions)))

@@ -158,7 +158,9 @@ class Plan:
         dimensions = 1 if type(n) is int else len(extents(n, "n"))
         may_be = self._may_be_doubted.get(dimensions)
         if may_be is None:
-            may_be = self._may_be_doubted[dimensions] = may_be_doubted(self.constraints, dimensions)
+            may_be = self._may_be_doubted[dimensions] = may_be_doubted(
+                self.constraints, dimensions, self.options
+            )
         if not may_be:
             return self._doubtful_notes
         found = doubts_about(launch, extents(n, "n"), self.kernel, self.constraints, self.options)
