@@ -6,9 +6,12 @@ The usual run leaves this file out, since other tests cover the same ground in d
 import json
 from dataclasses import replace
 
+import distributed
+import ml_dtypes
+import numpy as np
 import pytest
 
-from launchcfg import get_device, load
+from launchcfg import get_device, load, search, sweep
 from tests.support.amd import MI210, stand_in_hip
 from tests.support.command_line import launchcfg
 from tests.support.fixtures import EXAMPLES, FIXTURES
@@ -51,3 +54,19 @@ def test_a_sweep_on_opencl_and_its_page(tmp_path):
 def test_a_sweep_on_hip(tmp_path):
     process = stand_in_hip(tmp_path, MI210).launchcfg("sweep", EXAMPLES / "vcopy.hsaco", "--json")
     assert json.loads(process.stdout)["best"]["threads"] == 128
+
+
+def test_a_sweep_of_bf16_numbers():
+    source = b"kernel void negate(global ushort* p) { p[get_global_id(0)] ^= 0x8000; }"
+    values = np.arange(256).astype(ml_dtypes.bfloat16)
+    found = sweep(source, 256, args=[values], check={0: -values}, threads=64, budget=0.1)
+    assert [trial.status for trial in found.trials] == ["ok"]
+
+
+def test_a_search_on_dask():
+    def measure(configuration):
+        return 1 + abs(configuration["x"] - 13)
+
+    with distributed.Client(processes=False, n_workers=1, dashboard_address=None) as client:
+        found = search({"x": range(40)}, measure, evaluations=25, executor=client.get_executor())
+    assert found.best == {"x": 13}
