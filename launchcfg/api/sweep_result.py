@@ -98,7 +98,7 @@ class Sweep:
         """Read a saved result. This needs no GPU software."""
         from launchcfg.reports.sweep_document import load_result
 
-        return cls(load_result(path))
+        return cls(load_result(os.fspath(path)))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw time against block size, as a heat map in 2-D. This needs the `[report]` extra."""

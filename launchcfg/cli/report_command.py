@@ -157,9 +157,7 @@ def _binary_flags(args: argparse.Namespace) -> list[str]:
 
 def _results(args: argparse.Namespace) -> list[Result]:
     results = [
-        load_result("/dev/stdin" if file == "-" else file)
-        for file in args.files
-        if _is_result(args, file)
+        load_result(None if file == "-" else file) for file in args.files if _is_result(args, file)
     ]
     if len(results) < len(args.files):
         other = next(file for file in args.files if not _is_result(args, file))

@@ -10,7 +10,7 @@ from launchcfg.model.integers import as_shape
 from launchcfg.model.launch import Launch
 from launchcfg.reports.documents import document, launch_fields, public_fields
 from launchcfg.reports.saving import save_text
-from launchcfg.store.typed_json import TypedReader, load_document, unexpected
+from launchcfg.store.typed_json import TypedReader, load_document, name_of, unexpected
 from launchcfg.sweeps.result import Result, Trial, untried
 
 VERSION = 2
@@ -52,14 +52,14 @@ def save_result(result: Result, path: str | os.PathLike[str]) -> None:
     save_text(path, result_document(result) + "\n")
 
 
-def load_result(path: str | os.PathLike[str]) -> Result:
+def load_result(path: str | os.PathLike[str] | None) -> Result:
     remedy = "`launchcfg sweep -o FILE` writes one"
     fields = load_document(path, "sweep", VERSION, "sweep result", remedy)
     try:
         result = _Reader(fields).read_result(fields)
         _check_coherent(result)
     except InputError as error:
-        raise InputError(f"{os.fspath(path)} is damaged: {error}") from None
+        raise InputError(f"{name_of(path)} is damaged: {error}") from None
     return result
 
 

@@ -18,13 +18,20 @@ _LARGEST_NUMBER = 2.0**100
 _LARGEST_INTEGER = 2**64
 
 
+def name_of(path: str | os.PathLike[str] | None) -> str:
+    return "standard input" if path is None else os.fspath(path)
+
+
 def load_document(
-    path: str | os.PathLike[str], kind: str, latest: int, what: str, remedy: str
+    path: str | os.PathLike[str] | None, kind: str, latest: int, what: str, remedy: str
 ) -> dict[str, Any]:
-    """The fields of a `launchcfg.KIND` document of a version from 1 to `latest`."""
-    name = os.fspath(path)
+    """The fields of a `launchcfg.KIND` document of a version from 1 to `latest`.
+
+    With no path, it is read from standard input.
+    """
+    name = name_of(path)
     try:
-        with open(path, "rb") as file:
+        with open(0 if path is None else path, "rb", closefd=path is not None) as file:
             data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
