@@ -72,6 +72,6 @@ def _parameter(kind: Any, name: str | None) -> PythonParameter:
         type_name=str(kind),
         element=kind.dtype,
         is_buffer=True,
-        rank=kind.ndim,
+        rank=kind._ndim,
         order="C" if kind._c_contiguous else None,
     )

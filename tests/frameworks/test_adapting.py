@@ -124,7 +124,8 @@ def test_cupyx_kernel_as_it_gains_builds(cuda, raw_kernel):
     kernel = instance("cupyx.jit._interface._JitRawKernel", _cache={}, _cached_codes={}, _func=abs)
 
     def launched(name, handle):
-        types = (instance("cupyx.jit._cuda_types.Scalar", dtype=name),)
+        array = {"dtype": name, "_ndim": 2, "_c_contiguous": False}
+        types = (instance("cupyx.jit._cuda_types.CArray", **array),)
         generated = {"func_name": "vcopy", "code": "source", "options": ("-O3",), "jitify": False}
         kernel._cache[types, 0] = SimpleNamespace(ptr=handle), False
         kernel._cached_codes[types] = SimpleNamespace(
@@ -135,6 +136,7 @@ def test_cupyx_kernel_as_it_gains_builds(cuda, raw_kernel):
         suggest(kernel, 10**7)
     launched("f4", cuda.load("vcopy"))
     assert (built(kernel), suggest(kernel, 10**7)) == (load(CUBIN), suggest(CUBIN, 10**7))
+    assert [each.rank for each in built(kernel).signature.parameters] == [2]
     launched("c16", cuda.load("vcopy", registers=200, threads=32))
     assert suggest(kernel, 10**7).threads == 32
 

@@ -75,7 +75,7 @@ def python(program):
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
 def test_example_gives_right_results(path):
-    if path.stem in ("with_pycuda", "with_warp"):
+    if path.stem in ("with_pycuda", "with_pyopencl", "with_warp"):
         pytest.importorskip(path.stem.removeprefix("with_"))
     python(f"import runpy; runpy.run_path({str(path)!r})")
 
