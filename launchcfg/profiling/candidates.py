@@ -35,6 +35,7 @@ class Candidates:
     constraints: BlockConstraints
     device: Device
     own: Geometry
+    may_see_its_block: bool = True
 
     def listed(self, launch_us: float = 1) -> list[Geometry]:
         """The likeliest first."""
@@ -72,6 +73,11 @@ class Candidates:
     def needs_more_checks(self) -> bool:
         """Whether the code leaves it open that a block's threads work together."""
         return self._has_shared or not self.constraints.is_read
+
+    @property
+    def needs_all_scalars_checked(self) -> bool:
+        """Whether a scalar could pick a path, which nobody has read, that depends on the block."""
+        return self.may_see_its_block and not self.constraints.is_read and bool(self.listed())
 
     @property
     def _has_shared(self) -> bool:

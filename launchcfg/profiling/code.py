@@ -13,13 +13,12 @@ from launchcfg.model.code import Source
 from launchcfg.model.device import Device
 from launchcfg.model.errors import InputError
 from launchcfg.model.kernel import Kernel
+from launchcfg.profiling.kernel_text import KernelText, read_kernel_text
 from launchcfg.profiling.snapshot import Code
 from launchcfg.traits.blocks.constraints import BlockConstraints
 from launchcfg.traits.reading import constraints_of
 
 BuildSource = Callable[[Source], list[Kernel]]
-
-_MAY_SYNCHRONIZE = re.compile(rb"barrier|work_group_|#\s*include")
 
 
 def kernels_in(
@@ -56,8 +55,28 @@ def variables_to_save(kernel: Kernel) -> list[str]:
 
 
 def constraints_for(kernel: Kernel, code: Code, folder: Path) -> BlockConstraints:
-    """Where there is no machine code to read, the source may still rule out a barrier."""
-    found = constraints_of(kernel)
-    if code.format != "source" or _MAY_SYNCHRONIZE.search(source_of(code, folder).content):
+    """Where there is no machine code to read, the source may still say something."""
+    found, text = constraints_of(kernel), _text_of(kernel, code, folder)
+    if text is None:
         return found
-    return dataclasses.replace(found, may_have_barrier=False)
+    if not text.may_have_barrier:
+        found = dataclasses.replace(found, may_have_barrier=False)
+    if found.is_read:
+        return found
+    has_shared = kernel.shared_bytes or any(p.kind == "shared" for p in kernel.parameters or ())
+    if text.has_barrier and not has_shared:
+        return dataclasses.replace(found, unsettled="its barrier can only order global memory")
+    if text.prints and text.may_see_its_block:
+        return dataclasses.replace(found, unsettled="what it prints cannot be compared")
+    return found
+
+
+def may_see_its_block(kernel: Kernel, code: Code, folder: Path) -> bool:
+    text = _text_of(kernel, code, folder)
+    return text is None or text.may_see_its_block
+
+
+def _text_of(kernel: Kernel, code: Code, folder: Path) -> KernelText | None:
+    if code.format != "source":
+        return None
+    return read_kernel_text(kernel.name or "", source_of(code, folder))

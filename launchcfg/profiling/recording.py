@@ -11,7 +11,7 @@ from launchcfg.profiling.folder import ProfileFolder
 from launchcfg.profiling.program import Program, Run
 from launchcfg.profiling.result import ProfiledLaunch
 from launchcfg.profiling.rules import snapshot_rule
-from launchcfg.profiling.selection import ordinals_to_snapshot
+from launchcfg.profiling.selection import ordinals_to_require, ordinals_to_snapshot
 from launchcfg.profiling.snapshot import Recording, Snapshot
 from launchcfg.profiling.trace import Site, SnapshotFailure
 
@@ -48,11 +48,11 @@ def record(
 ) -> Recorded:
     """`chosen` goes by places in `launches`."""
     rules: list[str] = []
-    numbers: dict[int, list[int]] = {}
+    numbers: dict[int, dict[int, int]] = {}
     for at, (site, candidates) in chosen.items():
         kernel = candidates.kernel
         for ordinal in ordinals_to_snapshot(site, candidates):
-            numbers.setdefault(at, []).append(len(rules))
+            numbers.setdefault(at, {})[ordinal] = len(rules)
             rules.append(
                 snapshot_rule(
                     launches[at],
@@ -74,14 +74,16 @@ def record(
     finally:
         os.close(log)
     recordings, reasons = [], {}
-    for at, (site, _) in chosen.items():
-        found = [second.trace.snapshots.get(number) for number in numbers[at]]
-        if snapshots := tuple(each for each in found if isinstance(each, Snapshot)):
+    for at, (site, candidates) in chosen.items():
+        found = {place: second.trace.snapshots.get(number) for place, number in numbers[at].items()}
+        snapshots = tuple(each for each in found.values() if isinstance(each, Snapshot))
+        required = (found[ordinal] for ordinal in ordinals_to_require(site, candidates))
+        if snapshots and all(isinstance(each, Snapshot) for each in required):
             assert site.code is not None
             recordings.append(Recording(launch=at, code=site.code, snapshots=snapshots))
         else:
-            failure = next((each for each in found if isinstance(each, SnapshotFailure)), None)
-            reasons[at] = _why_missing(failure, limit_bytes)
+            failures = (each for each in found.values() if isinstance(each, SnapshotFailure))
+            reasons[at] = _why_missing(next(failures, None), limit_bytes)
     return Recorded(recordings, reasons, _warnings(first, second), second)
 
 

@@ -14,13 +14,19 @@ from launchcfg.model.errors import DeviceUnavailableError, InputError, Launchcfg
 from launchcfg.model.kernel import Kernel
 from launchcfg.profiling.applying import confirm
 from launchcfg.profiling.candidates import Candidates
-from launchcfg.profiling.code import constraints_for, kernels_in
+from launchcfg.profiling.code import constraints_for, kernels_in, may_see_its_block
 from launchcfg.profiling.folder import ProfileFolder
 from launchcfg.profiling.program import Program, Run
 from launchcfg.profiling.recording import record
 from launchcfg.profiling.replay_device import ReplayDevice
 from launchcfg.profiling.result import ProfiledLaunch, ProfileResult
-from launchcfg.profiling.selection import asked_for, is_on_device_of, reasons_to_skip, unreplayable
+from launchcfg.profiling.selection import (
+    asked_for,
+    is_on_device_of,
+    reasons_to_skip,
+    uncheckable,
+    unreplayable,
+)
 from launchcfg.profiling.snapshot import Code, Recording
 from launchcfg.profiling.summary import by_falling_time, summarise, with_occupancies
 from launchcfg.profiling.trace import Site
@@ -186,14 +192,16 @@ class Profiler:
                     kernels[at] = kernel
                 failures[at] = reasons[at] or (unreplayable(kernel, sites[at]) if kernel else cause)
         self.result = with_occupancies(self.result, kernels, described)
-        self._explain(failures)
         chosen = {}
         for code, places in by_code.items():
             for at in (at for at in places if failures[at] is None):
                 known = constraints_for(kernels[at], code, self._folder.data)
-                geometry = sites[at].key.geometry
-                chosen[at] = sites[at], Candidates(kernels[at], known, described, geometry)
-        return dict(sorted(chosen.items()))
+                may_see = may_see_its_block(kernels[at], code, self._folder.data)
+                others = Candidates(kernels[at], known, described, sites[at].key.geometry, may_see)
+                failures[at] = uncheckable(sites[at], others)
+                chosen[at] = sites[at], others
+        self._explain(failures)
+        return {at: chosen[at] for at in sorted(chosen) if failures[at] is None}
 
     def _described(self, site: Site, device: ReplayDevice) -> Device | None:
         """The tracer describes CUDA's and HIP's devices in full, and OpenCL's only by name."""

@@ -13,6 +13,8 @@ from launchcfg.profiling.geometry import LaunchKind, times
 from launchcfg.profiling.trace import Site
 
 _MOST_REPLAYED = 64
+# As in opencl_kernels.c.
+_MOST_SCALAR_SETS = 8
 
 # Of the time of the kernels that may be tried. A library's time is left out, so that the user's own
 # kernels are tried even beside it. Once enough is covered, a launch needs a share of its own.
@@ -59,6 +61,23 @@ def unreplayable(kernel: Kernel, site: Site) -> str | None:
     return None
 
 
+def uncheckable(site: Site, candidates: Candidates) -> str | None:
+    # Ordinals count within a process, so two processes may have other scalars at the same one.
+    reachable = min(_MOST_SCALAR_SETS, len(set(site.scalars.values())))
+    if len(site.scalars) > reachable and candidates.needs_all_scalars_checked:
+        return (
+            "it may depend on its block, and its scalar arguments take more values than can be "
+            "checked"
+        )
+    return None
+
+
+def ordinals_to_require(site: Site, candidates: Candidates) -> list[int]:
+    """Those without whose snapshots there is no advice: one for each set of scalars."""
+    is_needed = len(site.scalars) > 1 and candidates.needs_all_scalars_checked
+    return list(site.scalars.values()) if is_needed else []
+
+
 def ordinals_to_snapshot(site: Site, candidates: Candidates) -> list[int]:
     """A typical launch to time, and others to check on.
 
@@ -72,7 +91,8 @@ def ordinals_to_snapshot(site: Site, candidates: Candidates) -> list[int]:
     others = list(dict.fromkeys(each for each in (first, last) if each != typical))
     if not candidates.listed():
         return [typical]
-    return [typical, *(others if candidates.needs_more_checks else others[:1])]
+    others = others if candidates.needs_more_checks else others[:1]
+    return list(dict.fromkeys((typical, *others, *ordinals_to_require(site, candidates))))
 
 
 def _unwanted(site: Site, asked: Container[str] | None) -> str | None:

@@ -62,6 +62,8 @@ class Site:
     """Of the launches outside graphs. 0 where the time is unknown."""
     ordinals: "array[int]" = field(default_factory=lambda: array("Q"))
     """For each of those, how many such launches its process had made before."""
+    scalars: dict[str, int] = field(default_factory=dict)
+    """For OpenCL, the digests of its first few sets of scalar arguments, each with an ordinal."""
 
     @property
     def count(self) -> int:
@@ -98,6 +100,8 @@ def read_trace(folder: Path) -> Trace:
     for path in sorted(folder.glob("*.events")):
         events = _events_by_kind(path)
         sites = _add_sites(trace, events)
+        for event in events["scalars"]:
+            sites[event["site"]][0].scalars.setdefault(event["digest"], event["ordinal"])
         recorded = 0
         for subject, amount, duration_ns in _times(path.with_suffix(".times")):
             if subject < 0:

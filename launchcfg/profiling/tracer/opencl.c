@@ -137,6 +137,8 @@ static void *create_buffer(void *context, uint64_t flags, size_t size, void *hos
     uint64_t start_ns = now_ns();
     void *buffer = below.clCreateBuffer(context, flags, size, host, status);
     uint64_t duration_ns = now_ns() - start_ns;
+    if (buffer)
+        buffer_made(buffer);
     if (buffer && flags & CL_MEM_COPY_HOST_PTR && is_timing())
         record_time(TO_DEVICE, size, duration_ns);
     return buffer;
@@ -221,6 +223,8 @@ static int launch_kernel(void *queue, void *handle, unsigned axes, const size_t 
     if (is_in_snapshot)
         snapshot_after(may_wait && !status && !below.clFinish(queue));
     launch_end();
+    if (!status && trace_is_timed())
+        record_scalars(handle, &launch);
     if (!status)
         time_command(launch.site->number, launch.ordinal, own, event);
     return status;

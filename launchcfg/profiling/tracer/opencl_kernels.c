@@ -1,8 +1,12 @@
 // An OpenCL kernel's code and device, and the arguments that have been set.
 #include "opencl_tracer.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+// One more than this is recorded, to show that there are too many.
+enum { MOST_SCALAR_SETS = 8 };
 
 typedef struct {
     size_t size;
@@ -19,7 +23,7 @@ typedef struct {
 
 // The driver is only asked questions under it, which never wait for the program's other threads.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *states, *device_numbers;
+static void *states, *device_numbers, *buffers, *scalar_sets, *scalar_set_counts;
 
 static KernelState *state_of(void *handle)
 {
@@ -224,6 +228,44 @@ uint64_t shared_argument_bytes(void *handle)
         total += state->arguments[at].value ? 0 : state->arguments[at].size;
     pthread_mutex_unlock(&lock);
     return total;
+}
+
+void buffer_made(void *buffer)
+{
+    pthread_mutex_lock(&lock);
+    handle_set(&buffers, buffer, NULL, buffer);
+    pthread_mutex_unlock(&lock);
+}
+
+static Digest digest_of_scalars(const KernelState *state)
+{
+    Digest digest = {0};
+    for (unsigned at = 0; at < state->argument_count; at++) {
+        const Argument *it = &state->arguments[at];
+        if (!it->value ||
+            (it->size == sizeof(void *) && handle_get(&buffers, *(void **)it->value, NULL)))
+            continue;
+        digest = digest_more(digest_more(digest, &at, sizeof at), it->value, it->size);
+    }
+    return digest;
+}
+
+// Says so if no earlier launch of this site had these values.
+void record_scalars(void *handle, const Launch *launch)
+{
+    pthread_mutex_lock(&lock);
+    Site *site = launch->site;
+    intptr_t count = (intptr_t)handle_get(&scalar_set_counts, site, NULL);
+    Digest digest = digest_of_scalars(state_of(handle));
+    if (count <= MOST_SCALAR_SETS && !handle_get(&scalar_sets, site, (void *)digest.low)) {
+        handle_set(&scalar_sets, site, (void *)digest.low, site);
+        handle_set(&scalar_set_counts, site, NULL, (void *)(count + 1));
+        fprintf(event_begin("scalars"), ",\"site\":%d,\"ordinal\":%" PRIu64, site->number,
+                launch->ordinal);
+        event_text("digest", digest_text(digest).digits);
+        event_end();
+    }
+    pthread_mutex_unlock(&lock);
 }
 
 // A sub-buffer is saved as a place in its parent, since two of them may overlap.

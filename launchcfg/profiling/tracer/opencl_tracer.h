@@ -19,5 +19,7 @@ extern Dispatch below;
 
 void watch_kernels(Dispatch *ours);
 Kernel *opencl_kernel(void *handle, void *queue);
+void buffer_made(void *buffer);
+void record_scalars(void *handle, const Launch *launch);
 uint64_t shared_argument_bytes(void *handle);
 void snapshot_arguments(void *handle, const Rule *rule);
