@@ -8,7 +8,9 @@ import sys
 from launchcfg.api.profiling import Profile, profiled
 from launchcfg.model.errors import InputError
 from launchcfg.model.formula import Formula
+from launchcfg.model.integers import whole_number
 from launchcfg.model.printable import printable
+from launchcfg.profiling.process import stopping_as_on_ctrl_c
 from launchcfg.reports.profile_document import profile_document
 from launchcfg.reports.terminal import paragraph
 
@@ -56,23 +58,24 @@ def run(args: argparse.Namespace) -> int:
     command = command_words(args.command)
     if not command and args.output is None:
         raise InputError("name the program to profile: `launchcfg profile -- ./app`")
-    found = profiled(
-        command or None,
-        output=args.output,
-        kernels=args.kernels,
-        trace_only=args.trace_only,
-        counters=args.counters,
-        confirm=args.confirm,
-        snapshot_limit=None if args.snapshot_limit is None else _bytes(args.snapshot_limit),
-        stdout=STANDARD_ERROR if args.json else None,
-        announce=announce,
-    )
+    with stopping_as_on_ctrl_c() as signals:
+        found = profiled(
+            command or None,
+            output=args.output,
+            kernels=args.kernels,
+            trace_only=args.trace_only,
+            counters=args.counters,
+            confirm=args.confirm,
+            snapshot_limit=None if args.snapshot_limit is None else _bytes(args.snapshot_limit),
+            stdout=STANDARD_ERROR if args.json else None,
+            announce=announce,
+        )
     if args.json:
         for text in found.warnings:
             announce(f"warning: {text}")
     print(profile_document(found) if args.json else f"\n{found}{_next_step(found, args.output)}")
     if found.interrupted and not found._program_was_interrupted:
-        return _INTERRUPTED
+        return 128 + signals[0] if signals else _INTERRUPTED
     return (found.exit_status or 0) if command else 0
 
 
@@ -89,7 +92,8 @@ def _bytes(text: str) -> int:
     match = _SIZE.fullmatch(text.strip())
     assert match is not None
     power = " KMGT".index((match[2] or " ").upper())
-    return round(Formula(match[1], "--snapshot-limit").value() * (1 << 10 * power))
+    size = Formula(match[1], "--snapshot-limit").value() * (1 << 10 * power)
+    return whole_number(size // 1, "--snapshot-limit")
 
 
 def _next_step(found: Profile, folder: str | None) -> str:

@@ -6,10 +6,11 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from launchcfg.model.errors import InputError
+from launchcfg.profiling.digests import digest_of
 from launchcfg.profiling.result import RESULT_MARK, RESULT_NAME
 from launchcfg.profiling.rules import DIGEST
 from launchcfg.profiling.snapshot import Recording, Snapshot
@@ -49,15 +50,13 @@ class ProfileFolder:
 
     def keep_only(self, recordings: Sequence[Recording]) -> None:
         """Store these, and remove all other contents."""
-        listed = [dataclasses.asdict(recording) for recording in recordings]
-        kept = {name for recording in recordings for name in recording.files()}
-        for path in self.data.iterdir():
-            if DIGEST.match(path.name) and path.name not in kept:
-                path.unlink()
-        self._write_index(listed)
+        self._remove_all_but({name for recording in recordings for name in recording.files()})
+        self._write_index([dataclasses.asdict(recording) for recording in recordings])
 
-    def forget_recordings(self) -> None:
+    def forget_recordings(self, code_files: Container[str]) -> None:
+        """An earlier profile's snapshots would count against the limit, and may be damaged."""
         self._write_index([])
+        self._remove_all_but(code_files)
 
     def recordings(self, launch_count: int) -> tuple[Recording, ...]:
         """Raises `InputError` unless everything that they need is there."""
@@ -75,6 +74,11 @@ class ProfileFolder:
             raise InputError(f"the profile in {self.path} is damaged: {error}") from None
         return found
 
+    def _remove_all_but(self, kept: Container[str]) -> None:
+        for path in self.data.glob("*"):
+            if DIGEST.match(path.name) and path.name not in kept:
+                path.unlink()
+
     def _write_index(self, recordings: list[dict[str, object]]) -> None:
         fields = {"format": "launchcfg.snapshots", "version": _SNAPSHOTS_VERSION}
         self.write(self._index_path, json.dumps({**fields, "recordings": recordings}) + "\n")
@@ -90,6 +94,8 @@ class ProfileFolder:
                 raise InputError(f"{path} is missing")
             if size_bytes not in (None, found := path.stat().st_size):
                 raise InputError(f"{path} has {found:,} bytes, not {size_bytes:,}")
+            if digest_of(path) != name:
+                raise InputError(f"{path} no longer holds what was saved")
 
 
 def _is_whole(snapshot: Snapshot) -> bool:

@@ -6,6 +6,7 @@ import select
 import signal
 import stat
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -18,6 +19,10 @@ from launchcfg.model.errors import InputError
 _CHUNK_BYTES = 1 << 16
 _POLL_SECONDS = 0.05
 _SIGNAL_STATUS = 128
+# These never end a process, so a status of 128 plus one of them is the program's own choice.
+_HARMLESS_SIGNALS = {
+    f"SIG{name}" for name in ("CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "WINCH")
+}
 
 # A signal to the whole group reaches the program too. If it obeys, no second one is sent.
 _FORWARDING_DELAY_SECONDS = 0.25
@@ -36,7 +41,8 @@ class Ending:
     def fatal_signal(self) -> str | None:
         """Its name, also where a shell stood between the program and this process."""
         number = self.status - _SIGNAL_STATUS
-        return signal.Signals(number).name if number in list(signal.Signals) else None
+        name = signal.Signals(number).name if number in list(signal.Signals) else None
+        return None if name in _HARMLESS_SIGNALS else name
 
 
 class RepeatedInput:
@@ -48,10 +54,11 @@ class RepeatedInput:
     def __init__(self) -> None:
         self._kept: IO[bytes] | None = None
         self._start: int | None = None
+        self._why_not_kept: str | None = None
         with contextlib.suppress(OSError):
             mode = os.fstat(0).st_mode
             if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode):
-                self._kept = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
+                self._kept = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed on exit)
             elif stat.S_ISREG(mode):
                 self._start = os.lseek(0, 0, os.SEEK_CUR)
 
@@ -65,6 +72,11 @@ class RepeatedInput:
     @contextlib.contextmanager
     def opened(self) -> Iterator[int | None]:
         """The descriptor to give one run, or `None` for this process's own."""
+        if self._why_not_kept:
+            raise InputError(
+                f"cannot keep the program's input for another run: {self._why_not_kept}. Make room "
+                f"in {tempfile.gettempdir()}, or redirect the input from a file"
+            )
         if self._start is not None:
             os.lseek(0, self._start, os.SEEK_SET)
         if self._kept is None:
@@ -81,22 +93,32 @@ class RepeatedInput:
             relay.join()
             os.close(readable)
 
-    @staticmethod
-    def _relay(kept: IO[bytes], pipe: int, has_ended: threading.Event) -> None:
+    def _relay(self, kept: IO[bytes], pipe: int, has_ended: threading.Event) -> None:
         os.set_blocking(pipe, False)
-        sent_bytes = 0
+        sent_bytes, unkept = 0, b""
         try:
             while not has_ended.is_set():
                 if chunk := os.pread(kept.fileno(), _CHUNK_BYTES, sent_bytes):
                     if select.select([], [pipe], [], _POLL_SECONDS)[1]:
                         sent_bytes += os.write(pipe, chunk)
+                elif unkept:
+                    if select.select([], [pipe], [], _POLL_SECONDS)[1]:
+                        unkept = unkept[os.write(pipe, unkept) :]
                 elif select.select([0], [], [], _POLL_SECONDS)[0]:
                     if not (chunk := os.read(0, _CHUNK_BYTES)):
                         break
-                    kept.write(chunk)
-                    kept.flush()
+                    unkept = self._keep(kept, chunk)
         finally:
             os.close(pipe)
+
+    def _keep(self, kept: IO[bytes], chunk: bytes) -> bytes:
+        """Gives what a full disk did not take, which this run must still get."""
+        try:
+            while chunk and not self._why_not_kept:
+                chunk = chunk[kept.write(chunk) :]
+        except OSError as error:
+            self._why_not_kept = error.strerror
+        return chunk
 
 
 def run_process(
@@ -158,6 +180,28 @@ def _forwarding_signals(started: list["subprocess.Popen[bytes]"]) -> Iterator[li
             # One that is ignored, as under nohup, must stay so in the program.
             if signal.getsignal(number) not in (signal.SIG_IGN, None):
                 handlers.callback(signal.signal, number, signal.signal(number, forward))
+        yield received
+
+
+@contextlib.contextmanager
+def stopping_as_on_ctrl_c() -> Iterator[list[int]]:
+    """So that a hangup or `kill` leaves a result, and no snapshots of the user's data behind.
+
+    Gives the signals that came.
+    """
+    received: list[int] = []
+
+    def stop(number: int, _: Any) -> None:
+        received.append(number)
+        if len(received) == 1:  # Another would cut the cleaning up short.
+            raise KeyboardInterrupt
+
+    with contextlib.ExitStack() as handlers:
+        is_main = threading.current_thread() is threading.main_thread()
+        can_catch = is_main and sys.platform == "linux"
+        for number in (signal.SIGHUP, signal.SIGTERM) if can_catch else ():
+            if signal.getsignal(number) == signal.SIG_DFL:
+                handlers.callback(signal.signal, number, signal.signal(number, stop))
         yield received
 
 

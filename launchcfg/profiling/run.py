@@ -74,7 +74,7 @@ class Profiler:
             raise self._folder.unwritable(first.write_error)
         sites = by_falling_time(first.trace)
         self.result = summarise(program.command, first, sites)
-        self._folder.forget_recordings()
+        self._folder.forget_recordings({site.code.file for site in sites if site.code})
         self._save(self.result)
         with self._saving():
             try:

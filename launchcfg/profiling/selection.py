@@ -111,6 +111,8 @@ def _impossible(site: Site, hottest: Site) -> str | None:
         return _KINDS[site.key.kind]
     if not site.ordinals:
         return "it runs only in graphs, where its parameters cannot be seen"
+    if not all(geometry.global_size):
+        return "it has no threads"
     if not any(site.durations_ns):
         return "it has no time"
     if site.code is None:

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 from launchcfg.compilers.toolkits import clangs
-from launchcfg.model.errors import DeviceUnavailableError
+from launchcfg.model.errors import DeviceUnavailableError, InputError
 from launchcfg.store.atomic_write import write_atomically
 from launchcfg.store.folder import store_path
 
@@ -60,8 +60,11 @@ def _compile(output: Path) -> None:
 
 
 def _compiler() -> list[str]:
-    if chosen := shlex.split(os.environ.get("CC", "")):
-        return chosen
+    try:
+        if chosen := shlex.split(os.environ.get("CC", "")):
+            return chosen
+    except ValueError as error:
+        raise InputError(f"CC is no command: {error}") from None
     if found := shutil.which("cc") or shutil.which("gcc") or next(iter(clangs()), None):
         return [found]
     raise DeviceUnavailableError(

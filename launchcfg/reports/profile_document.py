@@ -74,8 +74,10 @@ class _Reader(TypedReader):
 
 def _is_coherent(launch: ProfiledLaunch) -> bool:
     """What reports and `launchcfg run` rely on, beyond each field's type."""
-    sizes = [launch.global_size, launch.threads, launch.blocks, *(launch.best or ())]
-    listed = [extents(size, "a size", minimum=1) for size in sizes if size is not None]
+    # OpenCL allows a launch of no threads, and a program may launch an empty grid by mistake.
+    grids = [(size, 0) for size in (launch.global_size, launch.blocks)]
+    sizes = [*grids, *((size, 1) for size in (launch.threads, *(launch.best or ())))]
+    listed = [extents(size, "a size", minimum=least) for size, least in sizes if size is not None]
     return (
         len({len(size) for size in listed}) == 1
         and launch.count > 0

@@ -1,6 +1,8 @@
 """The program behaves as it would alone, and whatever goes wrong is said in plain words."""
 
 import json
+import os
+import resource
 import signal
 import subprocess
 
@@ -69,6 +71,53 @@ def test_a_signal_reaches_the_program_and_leaves_the_trace(number):
     assert by_kernel(document)["scale"]["count"] == 5
 
 
+def test_a_kill_during_the_replay_leaves_a_result_and_no_snapshots(tmp_path):
+    words = *LAUNCHCFG, "profile", "--json", *opencl_program()
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
+    with subprocess.Popen(words, **pipes, env=os.environ | {"TMPDIR": str(tmp_path)}) as process:
+        assert any(b"replaying" in line for line in process.stderr)
+        process.terminate()
+        document = json.loads(process.stdout.read())
+    assert (process.returncode, document["interrupted"]) == (128 + signal.SIGTERM, True)
+    assert not list(tmp_path.glob("launchcfg-profile-*"))
+
+
+def test_input_that_the_disk_cannot_keep_still_reaches_the_first_run_whole():
+    script = 'cksum; ulimit -S -f unlimited; exec "$@" once'
+    words = *LAUNCHCFG, "profile", "sh", "-c", script, "sh", *opencl_program()
+    data = bytes(range(251)) * 40_000
+    limits = 8_000_001, resource.RLIM_INFINITY
+    ended = subprocess.run(
+        words,
+        input=data,
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limits),
+    )
+    assert ended.stdout.startswith(subprocess.check_output("cksum", input=data))
+    assert ended.returncode == 2 and b"cannot keep the program's input" in ended.stderr
+
+
+def test_a_closed_standard_output_stays_closed():
+    found = profile(["sh", "-c", '"$@" talkative >&-', "sh", *opencl_program()], trace_only=True)
+    assert (found.exit_status, found.launches[0].count) == (0, 5)
+
+
+def test_a_profile_with_a_launch_of_no_threads_opens(tmp_path):
+    found = profile([*opencl_program(), "empty"], output=tmp_path / "p", trace_only=True)
+    assert found.launches[1].global_size == 0
+    assert Profile.load(tmp_path / "p").launches == found.launches
+    assert launchcfg("report", tmp_path / "p", "-o", tmp_path / "page.html").status == 0
+
+
+def test_a_status_that_no_fatal_signal_gives_is_no_crash():
+    assert "exit status was 156" in command("profile", "sh", "-c", "exit 156").out
+
+
+def test_a_compiler_with_an_open_quote_is_one_error(tmp_path):
+    outcome = command("profile", "true", LAUNCHCFG_CACHE_DIR=tmp_path, CC='"cc')
+    assert outcome.status == 2 and "CC is no command" in outcome.err
+
+
 def test_with_no_compiler_it_says_what_to_install(tmp_path):
     outcome = command("profile", "/bin/true", PATH=tmp_path, LAUNCHCFG_CACHE_DIR=tmp_path, CC="")
     assert outcome.status == 3 and "install gcc" in outcome.err
@@ -104,6 +153,7 @@ def test_nothing_is_lost_to_a_wrong_folder_or_command(tmp_path):
         (["profile"], "name the program"),
         (["profile", "--trace-only", "--confirm", "true"], "a trace alone"),
         (["profile", "--snapshot-limit", "lots", "true"], "--snapshot-limit"),
+        (["profile", "--snapshot-limit", "1e400", "true"], "--snapshot-limit"),
         (["profile", "-k", " ", "true"], "pattern is empty"),
         (["run", "nowhere", "--", "true"], "there is no profile in nowhere"),
         (["run", "nowhere"], "name the folder and the program"),

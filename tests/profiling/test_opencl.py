@@ -86,15 +86,23 @@ def test_a_saved_profile_is_replayed_again_without_the_program(profiled, tmp_pat
     assert again.measured_saving_us is None and Profile.load(folder) == again
 
 
-@pytest.mark.parametrize("damage", ["cut", "removed", "index"])
+@pytest.mark.parametrize("damage", ["cut", "removed", "index", "overwritten"])
 def test_a_damaged_folder_is_one_error_and_stays_as_it_is(profiled, tmp_path, damage):
     folder = shutil.copytree(profiled[0], tmp_path / "damaged")
     largest = max((folder / "snapshots").iterdir(), key=lambda path: path.stat().st_size)
     target = folder / "snapshots" / "index.json" if damage == "index" else largest
-    target.unlink() if damage == "removed" else target.write_bytes(target.read_bytes()[:100])
+    rest = b"x" * (target.stat().st_size - 100) if damage == "overwritten" else b""
+    target.unlink() if damage == "removed" else target.write_bytes(target.read_bytes()[:100] + rest)
     outcome = launchcfg("profile", "-o", folder)
     assert (outcome.status, outcome.err.count("\n")) == (2, 1) and "damaged" in outcome.err
     assert Profile.load(folder).to_dict() == profiled[1].document
+
+
+def test_an_earlier_profile_in_the_folder_takes_none_of_the_limit(profiled, tmp_path):
+    folder = shutil.copytree(profiled[0], tmp_path / "again")
+    (folder / "snapshots" / ("0" * 32)).write_bytes(bytes(2 << 20))
+    found = profile([*opencl_program(), "half"], output=folder, snapshot_limit=2 << 20)
+    assert found.launches[0].replayed
 
 
 def test_the_example_is_profiled_from_python(capfd):

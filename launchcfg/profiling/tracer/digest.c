@@ -30,6 +30,12 @@ Digest digest_more(Digest so_far, const void *bytes, size_t size)
     return mixed(mixed(so_far, word), ~(uint64_t)size);
 }
 
+// For digests.py, under a name that no program has.
+EXPORTED Digest launchcfg_digest_more(Digest so_far, const void *bytes, size_t size)
+{
+    return digest_more(so_far, bytes, size);
+}
+
 DigestText digest_text(Digest digest)
 {
     DigestText text;

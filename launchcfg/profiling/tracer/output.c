@@ -41,6 +41,16 @@ static void close_in_child(void)
     is_open = false;
 }
 
+// A program whose standard output is closed would otherwise print into the trace.
+static int above_standard_files(int file)
+{
+    if (file < 0 || file > STDERR_FILENO)
+        return file;
+    int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(file);
+    return moved;
+}
+
 static void open_files(void)
 {
     if (!folder)
@@ -49,10 +59,10 @@ static void open_files(void)
     // Process ids repeat, in containers and after an exec.
     int stem = snprintf(path, sizeof path, "%s/%d-XXXXXX.events", folder, (int)getpid());
     stem -= (int)strlen(".events");
-    int events_file = mkostemps(path, strlen(".events"), O_CLOEXEC);
+    int events_file = above_standard_files(mkostemps(path, strlen(".events"), O_CLOEXEC));
     if (events_file >= 0) {
         snprintf(path + stem, sizeof path - stem, ".times");
-        times_file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+        times_file = above_standard_files(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     }
     if (events_file < 0 || times_file < 0 || !(events = fdopen(events_file, "w"))) {
         report_error(errno);

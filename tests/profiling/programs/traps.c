@@ -67,6 +67,10 @@ int main(int count, char **words)
         return 9;
     for (int at = 0; at < repeats; at++)
         LAUNCH(scale, strcmp(mode, "half") ? N : N / 2); // The line of scale.
+    if (!strcmp(mode, "empty"))
+        LAUNCH(scale, 0);
+    if (!strcmp(mode, "talkative") && (puts("5") < 0 || !fflush(stdout)))
+        return 8; // Standard output was closed, so that should have failed.
     if (!strcmp(mode, "crash") || !strcmp(mode, "wait")) {
         clFinish(queue);
         puts("launched");
