@@ -1,6 +1,7 @@
 """One profile, start to end: trace the program, snapshot it, replay, and confirm."""
 
 import dataclasses
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -128,6 +129,8 @@ class Profiler:
             if not chosen:
                 return
             self._announce("running it again, with its output hidden, to take snapshots")
+            if os.isatty(0):
+                self._announce("if it reads from the keyboard, type the same input again")
             limit_bytes = self._request.snapshot_limit_bytes
             limit_bytes = self._folder.default_limit_bytes() if limit_bytes is None else limit_bytes
             recorded = record(

@@ -28,6 +28,15 @@ def test_every_run_gets_the_piped_input_and_the_limit_is_named():
     assert "1,048,576 bytes" in launch["reason"] and "--snapshot-limit" in launch["reason"]
 
 
+def test_a_hidden_run_that_may_wait_for_the_keyboard_says_so():
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"3\n3\n")
+    words = *LAUNCHCFG, "profile", *NO_REPLAY, *opencl_program(), "counted"
+    ended = subprocess.run(words, stdin=terminal, capture_output=True, text=True)
+    os.close(keyboard), os.close(terminal)
+    assert ended.returncode == 0 and "type the same input again" in ended.stderr
+
+
 def test_child_processes_are_added_up():
     script = 'echo 2 | "$@" counted; echo 4 | "$@" counted'
     found = profile(["sh", "-c", script, "sh", *opencl_program()], trace_only=True)
