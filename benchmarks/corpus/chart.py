@@ -15,7 +15,7 @@ _OTHERS = "#b9bec4"
 
 
 def draw(path: Path) -> None:
-    figure = Figure(figsize=(8, 6), layout="constrained", facecolor="white")
+    figure = Figure(figsize=(8, 7), layout="constrained", facecolor="white")
     panels = figure.subplots(len(scoring.GROUPS), sharex=True)
     for panel, group in zip(panels, scoring.GROUPS, strict=True):
         cases = scoring.select(group, held_out=True)

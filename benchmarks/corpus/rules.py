@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import launchcfg
-from benchmarks.corpus.kernels import CorpusKernel
+from benchmarks.corpus.kernels import CorpusKernel, Problem
 from benchmarks.corpus.launches import Extents, Geometry
 from benchmarks.corpus.recording import Case
 from launchcfg.model.integers import extents
@@ -109,7 +109,9 @@ def smaller_for_small_n(case: Case) -> Geometry:
 
 def by_row_length(case: Case) -> Geometry:
     """A thread for every 16 elements of a row, and more where the rows do not fill the device."""
-    (length,) = case.drawn.values()
+    # A row's length is what the most rows are divided by: `most=5e7/heads/half_size`.
+    _, *factors = case.kernel.words["most"].split("/")
+    length = case.kernel.value("*".join(factors), Problem(case.extents, case.drawn))
     wanted = max(length / 16, min(_RESIDENT_THREADS / case.extents[0], length / 2))
     return fixed((min(max(2 ** round(math.log2(wanted)), 64), 1024),))(case)
 

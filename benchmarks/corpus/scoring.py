@@ -5,6 +5,7 @@ geometric mean.
 """
 
 import argparse
+import contextlib
 import importlib
 import math
 import random
@@ -80,7 +81,12 @@ def interval(cases: Sequence[Case], scores: Sequence[float]) -> tuple[float, flo
 
 
 def best_of_leading(case: Case) -> Geometry:
-    return min(rules.leading_candidates(case), key=lambda launch: time_us(case, launch))
+    """A candidate that was not recorded counts as a wasted try."""
+    times_us = {}
+    for launch in rules.leading_candidates(case):
+        with contextlib.suppress(LookupError):
+            times_us[launch] = time_us(case, launch)
+    return min(times_us, key=times_us.__getitem__)
 
 
 def _by_dimensions(*shapes: Extents) -> Rule:

@@ -58,7 +58,7 @@ def halo_of(traits: Traits, counts: dict[int | None, Count]) -> float:
         if counts[index].place == "staging" and loop.trips and loop.body.global_loads
     ]
     is_assumed = any(loop.is_assumed for loop in traits.loops if loop.kind == "block_stride")
-    return min(max(sides, default=1) - 1, _ASSUMED_HALO if is_assumed else _MOST_HALO)
+    return min(max([1, *sides]) - 1, _ASSUMED_HALO if is_assumed else _MOST_HALO)
 
 
 def _place_and_trips(

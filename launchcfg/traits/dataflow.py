@@ -208,7 +208,7 @@ class Flow:
             else:
                 offset = address.constant + 4 * word - start
                 sources = sum(source for span, source in fields if offset in span)
-            registers[register] = Value(sources, amount=sources == values.BLOCK_SIZE)
+            registers[register] = Value(sources, amount=float(sources == values.BLOCK_SIZE))
             if not sources and address.constant is not None and fields is _HIDDEN_SIZES:
                 registers[register] = values.argument(address.constant + 4 * word)
             # A wide load may cover sizes that nothing uses. Err towards having read them.

@@ -74,7 +74,7 @@ LANE_VALUE = Value(LANE, x=1)
 def constant(bits: int) -> Value:
     """A 32-bit word, read as signed."""
     number = ((bits + 0x80000000) & 0xFFFFFFFF) - 0x80000000
-    return Value(0, 0, 0, 0, number, number)
+    return Value(0, 0, 0, 0, number, float(number))
 
 
 def argument(offset_bytes: int) -> Value:

@@ -4,6 +4,7 @@ Only kernels that the model is fitted to are replayed. A gate on the held-out on
 steer every change, and they would no longer be held out.
 """
 
+import re
 import zlib
 
 import pytest
@@ -12,6 +13,7 @@ from benchmarks.corpus import rules, scoring
 from benchmarks.corpus.kernels import corpus
 from benchmarks.corpus.recording import read_cases
 from benchmarks.corpus.scoring import LINE, PLANE, ROW, STRIDE
+from tests.support.oracles import ROOT
 
 
 def scored(group, rule, *, is_long):
@@ -42,3 +44,15 @@ def test_long_launches_with_scalars(group, least):
 @pytest.mark.parametrize(("group", "least"), [(LINE, 0.965), (PLANE, 0.945), (ROW, 0.85)])
 def test_and_without(group, least):
     assert scored(group, rules.suggested, is_long=True).score >= least
+
+
+def test_the_readme_repeats_figures_that_the_manual_and_the_chart_have():
+    readme, manual, chart = (
+        (ROOT / page).read_text(encoding="utf-8")
+        for page in ("README.md", "docs/benchmarks.md", "docs/scores.svg")
+    )
+    headline = readme.partition("## How good it is")[2].partition("![")[0]
+    figures = re.findall(r"(\d\d)\.(\d)%", headline)
+    assert figures
+    for whole, tenths in figures:
+        assert f"| 0.{whole}{tenths} |" in manual and f"{whole}.{tenths}%" in chart

@@ -73,6 +73,18 @@ def test_with_run_time_strides_on_both_axes_x_is_taken_to_be_contiguous():
         assert x <= 4 and y == math.inf
 
 
+@pytest.mark.parametrize("value", [0, 1, -7, 2**64 - 1])
+@pytest.mark.parametrize(
+    "name", ["hidden_markov_forward", "convolve_through_tile", "top_p_threshold"]
+)
+def test_no_value_breaks_the_model(name, value):
+    kernel = corpus()[name]
+    scalars = {at: value for at, each in enumerate(kernel.arguments) if each.is_integer}
+    n = [4096] * len(kernel.extent_names)
+    found = explain(compiled(kernel), n, device="h100", scalars=scalars, **kernel.options)
+    assert all(0 < each.estimate.cost < math.inf for each in found.candidates)
+
+
 def test_a_longer_row_gets_a_larger_block(rms_norm):
     blocks = [for_rows(suggest, rms_norm, {HIDDEN: size}).threads for size in (256, 2048, 32768)]
     assert blocks == sorted(blocks) and blocks[0] < blocks[-1]
