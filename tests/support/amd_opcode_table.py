@@ -95,6 +95,7 @@ OPERATIONS = {
     r"v_(fmac|mac|dot\dc)_.*": "accumulate",
     r"v_s?(mfma|wmma).*": "matrix",
     r"v_cvt_f32_[iu]32": "convert",
+    r"s_bcnt1_i32_b(32|64)": "count",
     r"s_trap": "trap",
     r"s_cbranch_(scc[01]|vccn?z|execn?z)": r"\1",
     r"ds_(read|load)(2|_2addr)(st64|_stride64)_b(32|64)": r"read2st64_\4",

@@ -30,6 +30,7 @@ class AmdSemantics:
         self._machine, self._code, self._generation = machine, program.code, program.architecture
         g = self._algebra = machine.algebra
         self._number = g.number
+        self._wave = g.number(wave)
         self._lane = g.bit_and(g.rank, g.number(wave - 1))
         self._entry = Entry(g, program, thread_axes)
         machine.registers.update(self._entry.registers)
@@ -99,6 +100,12 @@ class AmdSemantics:
             return formula(self._algebra, *map(self._threads_in, operands))
         return formula(self._algebra, *operands)
 
+    def _count_threads(self, mask: Expression, running: Expression) -> Expression:
+        g = self._algebra
+        if mask.condition and g.logic.given(mask.condition, g.truth(running)).order >= 0:
+            return self._machine.over_wave(mask, self._wave)
+        return g.inexact(mask)
+
     def _select(self, mask: Expression, a: Expression, b: Expression) -> Expression:
         g = self._algebra
         return g.choose(g.logic.given(g.truth(self._threads_in(mask)), self._machine.guard), a, b)
@@ -159,6 +166,8 @@ class AmdSemantics:
             on_threads = EXEC in (result, *operands)
             tree = (partial(self._bitwise, BITWISE[name], on_threads), *operands)
             return [(result, tree), (SCC, tree)]
+        if name == "count":
+            return [(result, (self._count_threads, a, EXEC))]
         if name == "select":
             return [(result, (g.select, SCC, a, b))]
         if name.endswith("_pair"):

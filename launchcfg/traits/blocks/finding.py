@@ -27,7 +27,12 @@ from launchcfg.traits.blocks.indices import Indices
 from launchcfg.traits.blocks.machine import Machine
 from launchcfg.traits.blocks.shared_memory import SharedMemory
 from launchcfg.traits.blocks.shared_samples import SharedSamples
-from launchcfg.traits.blocks.sizes import asserted_bounds, first_exact, with_shared_memory
+from launchcfg.traits.blocks.sizes import (
+    asserted_bounds,
+    first_exact,
+    last_thread_bounds,
+    with_shared_memory,
+)
 from launchcfg.traits.blocks.votes import equal_axes, is_spare_room, voted_bounds, votes_of
 from launchcfg.traits.blocks.walk import Walk
 from launchcfg.traits.blocks.waves import wave_bounds
@@ -55,13 +60,9 @@ def from_code(kernel: Kernel, program: Program, traits: Traits) -> BlockConstrai
     except (UnreadableCodeError, RecursionError):
         pass  # What it has met so far is still evidence.
     machine.algebra.logic.renew()
-    # Indices that go through a call or the stack are lost to view, as all are in a debug build.
+    if _hides_indices(kernel, program, machine, known):
+        return from_metadata(kernel)
     may_hide = any(each.op in (Op.CALL, Op.LOCAL_ACCESS) for each in program.instructions)
-    if may_hide and not machine.used() & (src.ANY_THREAD | src.ANY_BLOCK):
-        if _is_amd(kernel):
-            return from_metadata(kernel)
-        if known.thread_axes or known.block_axes:
-            return replace(known, is_read=False)
     if _is_amd(kernel) and known.is_read and not may_hide:
         known = _with_used_axes(known, machine)
     try:
@@ -99,6 +100,19 @@ def _wave(kernel: Kernel) -> int:
 
 def _max_threads(kernel: Kernel) -> int:
     return min(kernel.max_threads or LARGEST_BLOCK, LARGEST_BLOCK)
+
+
+def _hides_indices(
+    kernel: Kernel, program: Program, machine: Machine, known: BlockConstraints
+) -> bool:
+    """Whether they go through a function that was not read, or the stack, and are lost to view."""
+    calls = [each for each in program.instructions if each.op is Op.CALL]
+    if machine.used() & (src.ANY_THREAD | src.ANY_BLOCK):
+        return False
+    if known.thread_axes or known.block_axes:
+        return bool(calls) or any(each.op is Op.LOCAL_ACCESS for each in program.instructions)
+    is_computed = any(machine.sources(each.address) & src.INEXACT for each in machine.memory)
+    return any(each.target is None for each in calls) and (is_computed or _is_amd(kernel))
 
 
 def _with_used_axes(known: BlockConstraints, machine: Machine) -> BlockConstraints:
@@ -142,6 +156,7 @@ class _Judge:
             (
                 *asserted_bounds(machine),
                 *voted_bounds(self._votes, max_threads),
+                *last_thread_bounds(machine, indices),
                 *wave_bounds(machine, indices, wave, 0 in self._scaled),
             )
         )

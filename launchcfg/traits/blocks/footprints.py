@@ -95,7 +95,8 @@ class Group:
         self.offsets: set[int] = set()
         self.address_sources = machine.sources(machine.algebra.polynomial(terms))
         guard = memory.known_part(access.guard)
-        self.is_guarded = guard is not TRUE
+        self.is_guarded = bool(machine.sources(guard) & src.ANY_THREAD)
+        """Whether a known test keeps some threads out."""
         self.sources = self.address_sources | machine.sources(guard)
         self._loops: list[tuple[Loop, Condition]] = []
         is_endless = False

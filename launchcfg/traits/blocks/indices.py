@@ -44,7 +44,7 @@ class Indices:
     def __init__(self, machine: Machine) -> None:
         self._machine, self.algebra = machine, machine.algebra
         self._evaluator = cache(self._evaluator_along)
-        self._passing = cache(self._threads_passing)
+        self.threads_passing = cache(self._threads_passing)
         self._grouped: dict[object, Index] = {}
         self._forms = cache(self._forms_of)
         self._seen: set[object] = set()
@@ -173,7 +173,7 @@ class Indices:
 
     def thread_limit(self, guard: Condition, axis: int) -> int | None:
         """How many threads it takes to reach the last one. One of each wave is no limit."""
-        limit = self._passing(guard, axis).stop
+        limit = self.threads_passing(guard, axis).stop
         return limit if limit <= LARGEST_BLOCK - _WIDEST_WAVE else None
 
     def limit_of(self, index: Index, axis: int) -> int | None:
@@ -181,7 +181,7 @@ class Indices:
         return None if None in limits else max(filter(None, limits), default=None)
 
     def first_thread(self, index: Index, axis: int) -> int:
-        return min(self._passing(access.guard, axis).start for access in index.accesses)
+        return min(self.threads_passing(access.guard, axis).start for access in index.accesses)
 
 
 def _is_open(atom: Expression) -> bool:

@@ -296,6 +296,12 @@ class Machine:
         self.shuffles.append(Shuffle(lane, value.sources))
         return self.algebra.fresh("inexact", (), value.sources | src.INEXACT | src.SHUFFLED)
 
+    def over_wave(self, value: Expression, lanes: Expression) -> Expression:
+        """A sum or a vote in one instruction, as the shuffles that it stands for."""
+        for bit in range((lanes.constant or 0).bit_length() - 1):
+            value = self.shuffle(value, self.algebra.number(1 << bit))
+        return value
+
     def barrier(self) -> Expression:
         self.barriers += 1
         return self.algebra.zero

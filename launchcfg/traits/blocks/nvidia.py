@@ -505,13 +505,14 @@ class NvidiaSemantics:
         return result + self._flag(81, (algebra.inexact,))
 
     def _reduce_over_wave(self) -> Writes:
-        tree = self._register(24)
-        for bit in range(WAVE.bit_length() - 1):
-            tree = (self._machine.shuffle, tree, self._number(1 << bit))
+        tree = self._machine.over_wave, self._register(24), self._number(WAVE)
         return [(UNIFORM + (self._bits >> 16 & 255), tree)]
 
     def _vote(self) -> Writes:
-        result = (self._algebra.inexact, self._predicate(87, PREDICATE))
+        voted = self._predicate(87, PREDICATE)
+        result: Tree = (self._machine.over_wave, voted, self._number(WAVE))
+        if voted is self._algebra.ones:  # It only asks which lanes are running.
+            result = inexact_of(())
         return [(self._result, result), *self._flag(81, result)]
 
     def _barrier(self) -> Writes:

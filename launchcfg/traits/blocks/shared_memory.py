@@ -73,7 +73,8 @@ class SharedMemory:
         start, past = self._starts[group], max(group.offsets) + _LEAST_ARRAY_BYTES
         by_thread = (each for each in self._stores if each.is_exact and each.is_by_thread)
         later = (self._starts[each] for each in by_thread if self._starts[each] >= past)
-        return (1 << max(min(later, default=_BEYOND_ANY_ARRAY), start)) - (1 << start)
+        end = self._static_bytes if start < self._static_bytes else _BEYOND_ANY_ARRAY
+        return (1 << max(min((*later, end)), start)) - (1 << start)
 
     def _is_dynamic(self, group: Group) -> bool:
         """Whether it writes behind the static arrays, where the launch's own memory begins."""
@@ -136,7 +137,9 @@ class SharedMemory:
         """For `slots[row][thread]`, where the row is not known."""
         column = (self._algebra.thread[0],)
         for group in self._groups:
-            is_open = not (group.is_exact or group.follows_block or group.is_guarded)
+            is_open = not (
+                group.is_exact or group.is_guarded or group.address_sources & src.ANY_SIZE
+            )
             if is_open and group.access.kind != "load" and (stride := group.terms.get(column)):
                 rows = [k for atoms, k in group.terms.items() if atoms != column]
                 apart = (offset - min(group.offsets) for offset in group.offsets)

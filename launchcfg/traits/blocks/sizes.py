@@ -8,11 +8,13 @@ from launchcfg.traits.blocks import sources as src
 from launchcfg.traits.blocks.conditions import FALSE, TRUE
 from launchcfg.traits.blocks.constraints import LARGEST_BLOCK, Bound, EqualAxes, Rule
 from launchcfg.traits.blocks.evaluation import Evaluator, Shape
+from launchcfg.traits.blocks.indices import Indices
 from launchcfg.traits.blocks.machine import Machine
 from launchcfg.traits.blocks.shared_samples import SharedSamples, Survivors
 
 # A block that loads a halo has more threads than the step of its index, but not twice as many.
 _MOST_WITH_HALO = 2
+_NARROWEST_WAVE = 32
 _SIDES = [1 << bit for bit in range(1, LARGEST_BLOCK.bit_length())]
 
 
@@ -45,6 +47,19 @@ def asserted_bounds(machine: Machine) -> Iterator[Bound]:
             if sizes and (sizes[0] > 1 or sizes[-1] < LARGEST_BLOCK):
                 most = sizes[-1] if sizes[-1] < LARGEST_BLOCK else None
                 yield Bound(axis, sizes[0], most, "it tests its block's size")
+
+
+def last_thread_bounds(machine: Machine, indices: Indices) -> Iterator[Bound]:
+    """From `if (threadIdx.x == 255)`, which leaves a job to what it takes for the last thread."""
+    stores = (each for each in (*machine.memory, *machine.shared) if each.kind != "load")
+    guards = dict.fromkeys(access.guard for access in stores)
+    passing = (indices.threads_passing(g, 0) for g in guards if not g.sources & src.ANY_SIZE)
+    threads = max((each.stop for each in passing if len(each) == 1), default=0)
+    if threads > _NARROWEST_WAVE:
+        is_last = not threads % _NARROWEST_WAVE and not machine.used() & src.SIZE[0]
+        yield Bound(
+            0, threads, threads if is_last else None, f"it gives thread {threads - 1} a job"
+        )
 
 
 def with_shared_memory(rules: list[Rule], shared: SharedSamples, is_one_size: bool) -> list[Rule]:
@@ -91,7 +106,7 @@ def _agreeing(found: Survivors, voted: list[Shape]) -> list[Shape]:
     fitting = [shape for shape in found.fitting if shape in voted]
     has_halo = fitting and any(
         all(
-            side < _MOST_WITH_HALO * step
+            step <= side < _MOST_WITH_HALO * step
             for side, step in zip(shape, _fullest(fitting), strict=True)
         )
         for shape in found.right
