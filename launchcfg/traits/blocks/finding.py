@@ -107,12 +107,20 @@ def _hides_indices(
 ) -> bool:
     """Whether they go through a function that was not read, or the stack, and are lost to view."""
     calls = [each for each in program.instructions if each.op is Op.CALL]
+    calls_out = any(each.target is None for each in calls)
+    addresses = [machine.sources(each.address) for each in machine.memory]
+    if (
+        calls_out
+        and addresses
+        and not known.block_axes
+        and all(each & src.INEXACT for each in addresses)
+    ):
+        return True
     if machine.used() & (src.ANY_THREAD | src.ANY_BLOCK):
         return False
     if known.thread_axes or known.block_axes:
         return bool(calls) or any(each.op is Op.LOCAL_ACCESS for each in program.instructions)
-    is_computed = any(machine.sources(each.address) & src.INEXACT for each in machine.memory)
-    return any(each.target is None for each in calls) and (is_computed or _is_amd(kernel))
+    return calls_out and _is_amd(kernel)
 
 
 def _with_used_axes(known: BlockConstraints, machine: Machine) -> BlockConstraints:
