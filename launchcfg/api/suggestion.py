@@ -79,8 +79,8 @@ def suggest(
 ) -> Launch[Any]:
     """A legal, fast `threads, blocks` that covers n elements, with no launch.
 
-    The kernel must be right at any legal block size (powers of two, if it may have a barrier),
-    or `threads` must list the sizes that it is right for.
+    It keeps to the blocks that the kernel's code seems right for, and warns of what no block can
+    mend. That can miss, so list the sizes in `threads` if you know them.
 
     n: a count, or 1 to 3 extents with x, the fastest-varying index, first.
     device: a product, an architecture or an attached device; by default the kernel's own.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from launchcfg.model.integers import AXES, divide_up, extents
+from launchcfg.model.integers import AXES, divide_up
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
 from launchcfg.sizing.options import Options
@@ -18,10 +18,9 @@ def may_be_doubted(constraints: BlockConstraints, dimensions: int, options: Opti
     c = constraints
     read = c.thread_axes | c.block_axes
     return bool(
-        c.rules
-        or c.unsettled
+        (options.threads is None and (c.rules or c.unsettled))
+        or (not options.per_block and (c.row_axes or c.fixed_grid or any(c.elements_per_block)))
         or c.dynamic_shared
-        or ((c.row_axes or c.fixed_grid) and not options.per_block)
         or c.unguarded_axes
         or c.dimensions > dimensions
         or min(c.single_block_axes, default=dimensions) < dimensions
@@ -35,7 +34,9 @@ def doubts_about(
     """No sentence holds n, so that Python shows each once however many sizes a program asks for."""
     if 0 in n:
         return []
-    shape, grid = extents(launch.threads, "threads"), extents(launch.blocks, "blocks")
+    shape, grid = launch.threads, launch.blocks
+    if isinstance(shape, int):
+        shape, grid = (shape,), (grid,)
     is_given = options.threads is not None or kernel.required_threads is not None
     found = [*_about_axes(constraints, n, grid, options)]
     if not is_given:

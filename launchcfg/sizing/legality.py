@@ -96,6 +96,12 @@ class Legality:
         """Whether it is among those that the code prefers at this n."""
         return self._narrowing.suits(block.shape, block.elements, n)
 
+    def is_passed_over(self, block: Block, n: Extents) -> bool:
+        """Whether it does not suit this n, though another block does."""
+        if not self.depends_on_n or 0 in n or self.suits(block, n):
+            return False
+        return self.suits(self.launches(n)[0][0], n)
+
     def _covering_blocks(self, n: Extents) -> list[Block]:
         # Under `exact` the usual shapes are too few: the divisors of n are what matter.
         is_usual = self._named_shapes or self.options.per_block or not self.options.exact
@@ -139,6 +145,11 @@ class Legality:
         if fault:
             raise NoLegalLaunchError(fault)
         block = self._block(shape)
+        if self.is_passed_over(block, n):
+            raise NoLegalLaunchError(
+                f"the kernel is right only where the grid covers n and no more, which a block of "
+                f"{format_extents(shape)} threads does not at n = {format_extents(n)}"
+            )
         largest = self.grid(block, n)
         if largest is None:
             raise NoLegalLaunchError(self._cover_fault(block, n))

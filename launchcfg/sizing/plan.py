@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from launchcfg.model.cached_attribute import cached_attribute
@@ -126,10 +127,8 @@ class Plan:
         sizes = extents(n, "n")
         legality, _ = self._stage(len(sizes), self._constraints_at(sizes))
         reasons = [*limits(self.constraints)] if legality.leaves_out_blocks else []
-        usual = legality.usual_blocks if legality.depends_on_n and 0 not in sizes else []
-        if not all(legality.suits(block, sizes) for block in usual) and legality.suits(
-            legality.launches(sizes)[0][0], sizes
-        ):
+        unsuited = (each for each in legality.usual_blocks if not legality.suits(each, sizes))
+        if any(legality.is_passed_over(each, sizes) for each in islice(unsuited, 1)):
             reasons.append("it is right only where the grid covers n and no more")
         if not reasons:
             return None
@@ -155,7 +154,7 @@ class Plan:
 
     def doubts(self, n: Any, launch: Launch[Any]) -> Sequence[str]:
         """Why the launch may be refused, or give wrong results. It is asked for every new n."""
-        dimensions = 1 if type(n) is int else len(extents(n, "n"))
+        dimensions = 1 if type(n) is int else len(n if type(n) is tuple else extents(n, "n"))
         may_be = self._may_be_doubted.get(dimensions)
         if may_be is None:
             may_be = self._may_be_doubted[dimensions] = may_be_doubted(

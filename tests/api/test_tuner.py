@@ -21,6 +21,7 @@ from launchcfg import (
 )
 from launchcfg.frameworks.streams import current_stream
 from launchcfg.runtimes.launch_timers import stream_address
+from tests.support.block_kernels import built
 from tests.support.fixtures import EXAMPLES
 from tests.support.oracles import need_module
 from tests.support.started_cuda import started_cuda  # noqa: F401 (a fixture)
@@ -60,6 +61,14 @@ def test_it_settles_within_100_launches_and_then_makes_no_call(cuda, vcopy, wait
     made = cuda.events_made
     assert run(cuda, tuner, 5) == [384] * 5
     assert (cuda.events_made, cuda.events) == (made, {})
+
+
+def test_it_skips_blocks_that_the_code_rules_out_and_says_so_once(cuda):
+    tuner = Tuner(built("assumptions.cu", "sm_90")["tree_at_most_128"])
+    with pytest.warns(LaunchcfgWarning, match="skipped.*at most 128 threads") as caught:
+        used = run(cuda, tuner, 30)
+    assert max(used) == 128
+    assert [str(each.message) for each in caught] == [tuner.timings()["skipped"]]
 
 
 def test_timings_are_plain(cuda, vcopy):

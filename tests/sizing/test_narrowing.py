@@ -76,6 +76,14 @@ def test_a_doubt_comes_at_every_n_and_call_for_which_it_holds():
     assert 10**6 % suggested(unguarded, 10**6)[0].threads == 0
 
 
+def test_a_block_that_won_at_one_n_is_refused_at_another_that_it_would_overrun():
+    plan = plan_of("unguarded_line")
+    assert plan.launch_at(256, 4096) == (256, 16)
+    with pytest.raises(NoLegalLaunchError, match="covers n and no more"):
+        plan.launch_at(256, 4096 + 32)
+    assert "covers n and no more" in plan.skipped(4096 + 32)
+
+
 def test_axes_that_n_lacks_or_the_kernel_ignores():
     assert "give n 2 extents" in suggested(kernel("tile_at_most_16x16"), 1000)[1][0]
     assert "along y," in suggested(kernel("safe_each_warp_adds"), (100, 100))[1][0]

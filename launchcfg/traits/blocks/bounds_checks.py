@@ -39,7 +39,7 @@ class BoundsChecks:
         """Whether its address grows with the global index."""
         machine = self._machine
         sources = machine.sources(access.address)
-        if not (sources & index and sources & thread) or sources & src.CLAMPED:
+        if not (sources & index and sources & thread) or sources & (src.CLAMPED | src.SHUFFLED):
             return False
         # A load through a mask or a remainder, as from a table, stays within its array.
         return access.kind != "load" or not self._derived(

@@ -198,6 +198,7 @@ class _Judge:
             strided |= _ALL_AXES - found.block_axes
         elements = tuple(None if axis in scaled else self._elements(axis) for axis in range(3))
         tiled = scaled | {axis for axis in _ALL_AXES if elements[axis]}
+        tiled -= {axis for axis in tiled - scaled if grid.counts_blocks(axis)}
         threaded = found.thread_axes | ({0} if self._uses_lanes else set())
         single = (threaded | {0}) - found.block_axes - strided if self._does_work else frozenset()
         return replace(

@@ -19,6 +19,18 @@ class GridUse:
     def uses_block(self, axis: int) -> bool:
         return any(sources & src.BLOCK[axis] for sources in self._terms)
 
+    def counts_blocks(self, axis: int) -> bool:
+        """Whether it tests the block index alone against an argument, as it would a row."""
+        block, logic = self._machine.algebra.block[axis], self._machine.algebra.logic
+        return any(
+            holds
+            and test.op != "equal"
+            and test.operands[0] is block
+            and test.operands[1].sources == src.ARGUMENT
+            for guard in {access.guard for access in self._machine.memory}
+            for test, holds in logic.implied(guard)
+        )
+
     def is_scaled(self, axis: int) -> bool:
         """Whether a larger block takes a larger share."""
         interleaved = src.GRID[axis] | src.THREAD[axis]
@@ -102,7 +114,7 @@ class GridUse:
             for index in indices.all
             if index.is_address
             and any(digit.axis == axis and digit.atom.is_thread_index for digit in index.digits)
-            and not index.sources & (src.ANY_SCALED | src.ANY_GRID)
+            and not index.sources & (src.ANY_SCALED | src.ANY_GRID | src.ANY_SIZE)
             and not indices.is_stepped(index, axis)
             and indices.limit_of(index, axis) is None
         ]

@@ -216,9 +216,17 @@ class SharedMemory:
 
     def fill_checks(self, shapes: list[Shape]) -> Iterator[Check]:
         """For a table that is filled in one pass, and read at places that are not known."""
-        readers = [each for each in self._loads if not (each.is_certain or each.follows_block)]
+        readers = [
+            each
+            for each in self._loads
+            if each.terms and not (each.is_certain or each.follows_block)
+        ]
         for group in self._stores if readers else ():
             if not (group.is_exact and group.is_by_thread) or group.follows_block:
+                continue
+            # A slot for each wave, or for each thread in dynamic memory, is no table.
+            by_wave = group.address_sources & src.WITHIN_WAVE and len(group.terms) == 1
+            if by_wave or (self._is_dynamic(group) and not group.is_guarded):
                 continue
             start, table = self._starts[group], self._table_of(group, shapes)
             reading = [each for each in readers if start <= self._starts[each] < table.bit_length()]

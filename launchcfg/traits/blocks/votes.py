@@ -162,20 +162,21 @@ def is_spare_room(vote: Vote, scaled_axes: frozenset[int]) -> bool:
 
 
 def equal_axes(indices: Indices) -> list[EqualAxes]:
-    """In `block_y * size_y + thread_x`, x must run as far as y."""
+    """In `block_y * size_y + thread_x`, or a loop that steps so, x must run as far as y."""
     algebra, pairs = indices.algebra, set()
     for index in indices.all:
+        counters = [atom for atoms in index.terms for atom in atoms if indices.is_counter(atom)]
         for axis, atom, unit, stride in index.digits:
             if axis == src.TOTAL or not atom.is_thread_index:
                 continue
             sizes = {
                 other
-                for block in algebra.block
+                for block in (*algebra.block, *counters)
                 for other, size in enumerate(algebra.size)
                 if index.terms.get(monomial(*unit, block, size)) == stride
             }
             for other in () if axis in sizes else sizes:
                 if index.terms.get(monomial(*unit, algebra.thread[other])) != stride:
                     pairs.add((min(axis, other), max(axis, other)))
-    evidence = "it adds one axis's thread index to another's block offset"
+    evidence = "it steps the thread index of one axis by the block's size along another"
     return [EqualAxes(first, second, evidence) for first, second in sorted(pairs)]

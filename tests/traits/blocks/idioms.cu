@@ -76,6 +76,22 @@ LINE(row_loop_128) {
   for (int c = threadIdx.x; c < n; c += 128) out[blockIdx.x * n + c] = 2 * in[blockIdx.x * n + c];
 }
 
+LINE(rows_of_128) {
+  if (blockIdx.x < n) out[blockIdx.x * 128 + threadIdx.x] = 2 * in[blockIdx.x * 128 + threadIdx.x];
+}
+
+LINE(unguarded_pairs_128) {
+  int i = blockIdx.x * 256 + threadIdx.x;
+  out[i] = in[i], out[i + 128] = in[i + 128];
+}
+
+LINE(last_thread_256) {
+  __shared__ float slot[1024];
+  slot[threadIdx.x] = along_x() < n ? in[along_x()] : 0;
+  __syncthreads();
+  if (threadIdx.x == 255) atomicAdd(out, slot[n % 256]);
+}
+
 LINE(row_of_any_length) { out[blockIdx.x * n + threadIdx.x] = 2 * in[blockIdx.x * n + threadIdx.x]; }
 
 LINE(fixed_grid_30) {
@@ -103,6 +119,12 @@ PLANE(tile_12x12) {
   float sum = 0;
   for (int k = 0; k < 12; ++k) sum += tile[k][threadIdx.x] * tile[threadIdx.y][k];
   if (x < w && y < h) out[y * w + x] = sum;
+}
+
+PLANE(square_steps) {
+  float sum = 0;
+  for (int row = threadIdx.y; row < h; row += blockDim.x) sum += in[row];
+  if (along_x() < w && along_y() < h) atomicAdd(out + along_x(), sum);
 }
 
 PLANE(transpose_32x8) {
@@ -155,6 +177,19 @@ LINE(safe_halo_with_room) {
   if (threadIdx.x == blockDim.x - 1) line[t + 1] = i + 1 < n ? in[i + 1] : 0;
   __syncthreads();
   if (i < n) out[i] = line[t - 1] + line[t + 1];
+}
+
+LINE(safe_wave_partials) {
+  __shared__ float partial[32];
+  float v = over_warp(along_x() < n ? in[along_x()] : 0);
+  if (threadIdx.x % 32 == 0) partial[threadIdx.x / 32] = v;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    for (int k = 1; k < blockDim.x / 32; ++k) v += partial[k];
+    partial[0] = v;
+  }
+  __syncthreads();
+  if (threadIdx.x < n) atomicAdd(out, partial[0]);
 }
 
 LINE(safe_joined_grid) {

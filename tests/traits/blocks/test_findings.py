@@ -86,6 +86,9 @@ IDIOMS = {
     "halo_256_step_254": (256, "pass per_block, with 254"),
     "warp_rows_256": (256, "pass per_block, with 8"),
     "row_loop_128": (128, "pass per_block"),
+    "rows_of_128": (128, "1 if n counts the rows"),
+    "unguarded_pairs_128": (128, "takes 256 elements with 128 threads"),
+    "last_thread_256": (256, None),
     "fixed_grid_30": (128, "a grid of 30 blocks"),
     "row_of_any_length": (None, "pass that size as threads"),
     "both_shared": (None, "at least 8 bytes a thread"),
@@ -103,6 +106,8 @@ def test_idioms(target):
         if block not in (None, threads) or not warns_as_wanted:
             wrong[name] = threads, warnings
     assert wrong == {}
+    square = constraints_of(built("idioms.cu", target)["square_steps"])
+    assert [square.verdict(each) for each in ((8, 8), (32, 8))] == ["right", "wrong"]
     columns = constraints_of(built("idioms.cu", target)["columns_at_most_64"])
     assert [columns.verdict((k,)) for k in (32, 64, 128)] == ["right", "right", "wrong"]
 
