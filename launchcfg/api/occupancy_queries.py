@@ -37,7 +37,7 @@ def launch_configuration(
     shared: SharedSize = 0,
     max_threads: int | None = None,
 ) -> LaunchConfiguration:
-    """The classic rule: the largest block of the highest occupancy. `suggest` is usually faster."""
+    """The occupancy rule: the largest block of the highest occupancy. `suggest` is often faster."""
     options = Options.checked(shared=shared, max_threads=max_threads)
     build, target = resolve(kernel, device)
     return classic_configuration(

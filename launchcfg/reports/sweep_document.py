@@ -88,7 +88,7 @@ def _check_coherent(result: Result) -> None:
             raise InputError(f"the trial at {trial.threads} threads has an occupancy over 1")
     for winner in filter(None, (result.best, *result.ties)):
         if winner.status != "ok":
-            raise InputError(f"the winner at {winner.threads} threads has no sound trial")
+            raise InputError(f"the winner at {winner.threads} threads has no passing trial")
 
 
 class _Reader(TypedReader):

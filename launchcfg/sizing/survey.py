@@ -47,7 +47,7 @@ class Surveyed(NamedTuple):
 def survey(kernels: Iterable[Kernel], device: Device | None, options: Options) -> list[Surveyed]:
     """Rate each build on `device`, or else on its own target.
 
-    The block is the best of `options.threads`, or else the classic rule's.
+    The block is the best of `options.threads`, or else the occupancy rule's.
     """
     devices: dict[str | None, Device | str] = {}
     results: dict[object, tuple[Occupancy | None, str | None]] = {}

@@ -37,7 +37,7 @@ class Configuration:
     refusal: str | None = field(default=None, compare=False)
     """Why it cannot be launched after all."""
     cannot_win: bool = field(default=False, compare=False)
-    """The vendor's rule, at a size that the kernel may not be right for. It only gets timed."""
+    """The occupancy rule, at a size that the kernel may not be right for. It only gets timed."""
     driver_chooses_block: bool = False
     """An OpenCL launch with no local size. `launch` then gives only its global size."""
 

@@ -126,7 +126,7 @@ class Result:
     held: Trial | None = None
     """Faster than `best`, over which its speedup is, but with fewer blocks held on each unit."""
     classic: Trial | None
-    """The vendor's rule. It is one of `trials` too, unless the options rule its size out."""
+    """The occupancy rule. It is one of `trials` too, unless the options rule its size out."""
     trials: tuple[Trial, ...]
     """By block size, or with a `search`, in the order in which they were tried."""
     search: SearchRecord | None = None

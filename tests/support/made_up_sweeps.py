@@ -16,7 +16,7 @@ TIMES = {32: 40.0, 64: 21.0, 128: 10.1, 256: 10.0, 512: 12.0, 640: "differs", 76
 def made_up(times=TIMES, *, kernel=KERNEL, device="h100", n=1 << 20, suggested=None, **changes):
     """`times` gives each block, or launch `with_grid`, its microseconds or its failed status.
 
-    The fastest wins, those within 2% tie, and the last is the vendor's rule.
+    The fastest wins, those within 2% tie, and the last is the occupancy rule.
     """
     found = dataclasses.replace(get_device(device), address="cuda:0")
     trials = [_trial(kernel, found, n, key, time) for key, time in times.items()]
