@@ -27,6 +27,7 @@ CONSTANTS = Constants(
     dependent_ns=1.5,
     wait_ns=280,
     miss_ns=330,
+    miss_straggle=0.2,
     barrier_ns=5,
     last_round=0.5,
     lockstep=0.08,

@@ -53,7 +53,9 @@ _RANGES = {
     "padding": (0.05, 1),
     # Any more, and kernels known only by their numbers get grids too large for their atomics.
     "stagger": (0.01, 0.06),
-    "sharpness": (1.5, 12),
+    # With less of either, plain copies get 512 threads, which are measured 7% slower than 256.
+    "miss_straggle": (0.18, 0.4),
+    "sharpness": (3.2, 12),
     "usual_size_bits": (7, 9),
 }
 

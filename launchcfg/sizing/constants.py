@@ -30,6 +30,7 @@ class Constants(NamedTuple):
     dependent_ns: float
     wait_ns: float
     miss_ns: float
+    miss_straggle: float
     barrier_ns: float
     last_round: float
     lockstep: float

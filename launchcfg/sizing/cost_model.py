@@ -59,7 +59,7 @@ def rates_of(block: Profile, c: Constants) -> Rates:
         waves_per_simd=block.waves / block.simds,
         life_once=c.turnover_ns + life(block.once),
         life_pass=life(each) + each.waits * c.wait_ns * border,
-        life_missing=each.waits * c.miss_ns,
+        life_missing=each.waits * c.miss_ns * (1 + c.miss_straggle * block.doublings),
         unit_once=block.waves * block.once.slots * slot_ns,
         unit_pass=block.busy_waves * (each.slots + block.conflicts * c.conflict) * slot_ns
         + (traffic.wave_lines * c.line_ns + traffic.load_sectors * c.load_sector_ns) * (1 + border)
