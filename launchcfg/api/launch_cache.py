@@ -13,7 +13,7 @@ MAX_LAUNCHES = 1024
 
 def plain_n(n: Any) -> int | tuple[int, ...]:
     sizes = extents(n, "n")
-    return sizes if is_sequence(n) else sizes[0]
+    return sizes if sizes is n or is_sequence(n) else sizes[0]
 
 
 class LaunchCache:
@@ -24,6 +24,8 @@ class LaunchCache:
         self._doubted: dict[Any, tuple[Launch[Any], Sequence[str]]] = {}
         """Kept apart, so that a repeated call warns again."""
         self._has_remarked = False
+        self._quiet: set[int] = set()
+        """The dimensions of n, with 0 for an int, at which there is never anything to say."""
         self._stored = None
         if tuned:
             from launchcfg.store.results import StoredResults
@@ -35,10 +37,17 @@ class LaunchCache:
 
         `shared` is there to match `SharedFunctionCache`.
         """
+        dimensions = 0
         if type(n) is not int:
             n = plain_n(n)
-        launch = self.launches.get(n)
+            dimensions = len(n) if type(n) is tuple else 0
+        launches = self.launches
+        launch = launches.get(n)
         if launch is not None:
+            return launch, ()
+        if dimensions in self._quiet and len(launches) < MAX_LAUNCHES:
+            # Most new n on a framework's launch path, where every call counts.
+            launch = launches[n] = self.plan.choose(n)
             return launch, ()
         if n in self._doubted:
             return self._doubted[n]
@@ -52,5 +61,7 @@ class LaunchCache:
             if doubts:
                 keep(self._doubted, n, (launch, doubts), MAX_LAUNCHES)
                 return launch, messages
-        keep(self.launches, n, launch, MAX_LAUNCHES)
+        elif self._stored is None and not self.plan.may_doubt(dimensions or 1):
+            self._quiet.add(dimensions)
+        keep(launches, n, launch, MAX_LAUNCHES)
         return launch, messages

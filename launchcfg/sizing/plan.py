@@ -155,15 +155,17 @@ class Plan:
     def doubts(self, n: Any, launch: Launch[Any]) -> Sequence[str]:
         """Why the launch may be refused, or give wrong results. It is asked for every new n."""
         dimensions = 1 if type(n) is int else len(n if type(n) is tuple else extents(n, "n"))
-        may_be = self._may_be_doubted.get(dimensions)
-        if may_be is None:
-            may_be = self._may_be_doubted[dimensions] = may_be_doubted(
-                self.constraints, dimensions, self.options
-            )
-        if not may_be:
+        if not self.may_doubt(dimensions):
             return self._doubtful_notes
         found = doubts_about(launch, extents(n, "n"), self.kernel, self.constraints, self.options)
         return found + self._doubtful_notes
+
+    def may_doubt(self, dimensions: int) -> bool:
+        """Whether the code could speak against any launch over so many dimensions."""
+        if dimensions not in self._may_be_doubted:
+            found = may_be_doubted(self.constraints, dimensions, self.options)
+            self._may_be_doubted[dimensions] = found
+        return self._may_be_doubted[dimensions]
 
     @cached_attribute
     def _doubtful_notes(self) -> list[str]:
