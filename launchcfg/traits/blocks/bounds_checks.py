@@ -33,7 +33,7 @@ class BoundsChecks:
                 and self._runs_on(access, thread, index)
             ):
                 return True
-        return self._leaves_before_helping(axis)
+        return self._leaves_before_helping(axis) or self._leaves_slots_unwritten(axis)
 
     def _runs_on(self, access: Access, thread: int, index: int) -> bool:
         """Whether its address grows with the global index."""
@@ -66,6 +66,36 @@ class BoundsChecks:
             for test, _ in self._algebra.logic.implied(guard)
         )
 
+    def _leaves_slots_unwritten(self, axis: int) -> bool:
+        """Whether threads past the end return before they store what the others go on to read."""
+        machine, block = self._machine, src.BLOCK[axis]
+        first = next(
+            (each for each in machine.shared if each.address.sources & src.ANY_THREAD), None
+        )
+        if first is None or first.kind != "store" or self._can_hold(first.guard, block):
+            return False
+
+        def bounds(access: Access) -> set[Expression]:
+            return {
+                node.test
+                for node in access.guard.nodes()
+                if machine.sources(node.test) & src.ANY_BLOCK
+            }
+
+        own = bounds(first)
+        if len(own) != 1 or not machine.sources(first.guard) & src.THREAD[axis]:
+            return False
+        stores = {each.address for each in machine.shared if each.kind != "load"}
+        return all(bounds(each) == own for each in machine.shared) and any(
+            each.kind == "load"
+            and each.barriers_before > first.barriers_before
+            and each.address.sources & src.ANY_THREAD
+            and each.address not in stores
+            and not machine.sources(each.address.sources | each.guard.sources & src.ANY_CARRIED)
+            & src.NOT_KNOWN
+            for each in machine.shared
+        )
+
     def _can_hold_far_out(self, guard: Condition, index: int) -> bool:
         if guard.order < 0:
             return guard is TRUE
@@ -76,6 +106,8 @@ class BoundsChecks:
         """How a test may come out at a very large index. Nothing, if it may be any bound."""
         machine = self._machine
         if not machine.sources(test) & index:
+            return _EITHER_WAY
+        if self._is_no_end_of_data(test):
             return _EITHER_WAY
         terms = self._index_terms(self._algebra.subtract(*test.operands), index)
         derived = self._derived(terms, index)
@@ -94,6 +126,19 @@ class BoundsChecks:
         if all(atom.op.startswith(("shift_right", "high")) for atom in written):  # A quotient.
             return (test.op != "equal" and max(terms.values()) < 0,)
         return ()
+
+    def _is_no_end_of_data(self, test: Expression) -> bool:
+        """True of `i < gridDim * blockDim - 1`, and of `blockIdx * blockDim < n`."""
+        sources = self._machine.sources(test)
+        if sources & src.ANY_GRID and not sources & (src.ARGUMENT | src.LOADED | src.ANY_CARRIED):
+            return bool(sources & src.ANY_THREAD)
+        start, end = map(self._machine.linear, test.operands)
+        is_block_start = start.sources & src.ANY_SCALED and () not in start.terms
+        return bool(
+            is_block_start
+            and end.op == "argument"
+            and not sources & (src.ANY_THREAD | src.ANY_SIZE)
+        )
 
     def _index_terms(self, a: Expression, index: int) -> Terms:
         """Those that depend on the index, without the corrections that end a division."""

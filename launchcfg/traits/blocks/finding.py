@@ -19,6 +19,7 @@ from launchcfg.traits.blocks.constraints import (
     LARGEST_BLOCK,
     BlockConstraints,
     Bound,
+    EqualAxes,
     Rule,
     from_metadata,
 )
@@ -186,6 +187,8 @@ class _Judge:
         else:
             may_vary = bool(found.dynamic_shared or reads_grid_size)
             doubt = self._grid.sign_of_one_size(found, self._scaled, may_vary)
+            if not (doubt or has_ceiling) and self._shared.is_sized_by_argument():
+                doubt = "an argument says how many threads' shared slots it gathers"
             bound = _max_threads(self._kernel)
             if doubt and not has_ceiling and found.block_axes and bound < LARGEST_BLOCK:
                 guess = Bound(src.TOTAL, bound, bound, f"its launch bound is {bound}")
@@ -199,6 +202,9 @@ class _Judge:
         elements = tuple(None if axis in scaled else self._elements(axis) for axis in range(3))
         tiled = scaled | {axis for axis in _ALL_AXES if elements[axis]}
         tiled -= {axis for axis in tiled - scaled if grid.counts_blocks(axis)}
+        for rule in found.rules:  # Either side's size will do to scale the index of a square block.
+            if isinstance(rule, EqualAxes) and rule.axes & scaled:
+                tiled |= rule.axes
         threaded = found.thread_axes | ({0} if self._uses_lanes else set())
         single = (threaded | {0}) - found.block_axes - strided if self._does_work else frozenset()
         return replace(

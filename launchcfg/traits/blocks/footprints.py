@@ -95,6 +95,10 @@ class Group:
         self.offsets: set[int] = set()
         self.address_sources = machine.sources(machine.algebra.polynomial(terms))
         guard = memory.known_part(access.guard)
+        # The rounds of a tree by the block's size together touch no more than its address allows.
+        is_loosened = machine.sources(guard.sources & src.ANY_CARRIED) & src.ANY_SIZE
+        is_loosened = is_loosened and not self.address_sources & src.ANY_CARRIED
+        guard = memory.loop_free_part(guard) if is_loosened else guard
         self.is_guarded = bool(machine.sources(guard) & src.ANY_THREAD)
         """Whether a known test keeps some threads out."""
         self.sources = self.address_sources | machine.sources(guard)
@@ -120,7 +124,7 @@ class Group:
         """Whether `footprint` can say what it may touch."""
         self.is_certain = (
             self.is_exact
-            and not memory.has_unknown_limit(access.guard)
+            and not (is_loosened or memory.has_unknown_limit(access.guard))
             and all(repeats is loop.repeats for loop, repeats in self._loops)
         )
         """Whether it does touch all that, in a block that lies within the data."""
@@ -195,6 +199,9 @@ class SharedAccesses:
         self.known_part = machine.algebra.logic.ignoring(
             lambda test: machine.sources(test) & src.NOT_KNOWN
         )
+        self.loop_free_part = machine.algebra.logic.ignoring(
+            lambda test: test.sources & src.ANY_CARRIED
+        )
         self.footprints: dict[object, dict[Shape, Footprint]] = {}
         self._offsets: dict[object, Offsets] = {}
         self._first_threads: dict[object, tuple[int, dict[int, int]]] = {}
@@ -210,6 +217,28 @@ class SharedAccesses:
         self.groups = [
             each for each in groups.values() if self.known_part(each.access.guard) is not FALSE
         ]
+
+    def first_row_of(self, group: Group) -> Group | None:
+        """For `slots[thread][k]` with an unknown k, the same access at k = 0."""
+        machine = self.machine
+        sources = {
+            atoms: machine.sources(machine.algebra.sources_of(atoms)) for atoms in group.terms
+        }
+        unknown = src.NOT_KNOWN | src.ANY_CARRIED
+        known = {atoms: k for atoms, k in group.terms.items() if not sources[atoms] & unknown}
+        others = [atoms for atoms in group.terms if atoms not in known]
+        if not (known and others) or any(
+            group.terms[a] < 0 or sources[a] & src.ANY_THREAD for a in others
+        ):
+            return None
+        if (
+            self.has_unknown_limit(group.access.guard)
+            or group.access.guard.sources & src.ANY_CARRIED
+        ):
+            return None
+        first = Group(self, group.access._replace(loops=()), known, group.place)
+        first.offsets.add(min(group.offsets))
+        return first
 
     def has_unknown_limit(self, guard: Condition) -> bool:
         """Whether a test such as `threadIdx.x < count` keeps out an unknown number of threads."""

@@ -62,10 +62,9 @@ class GridUse:
     def draws_tickets(self) -> bool:
         """Whether threads take their work from a counter, so that any grid will do."""
         machine = self._machine
-        return any(sources & src.TICKET for sources in self._loops.values()) or any(
-            access.kind == "load" and machine.sources(access.address) & src.TICKET
-            for access in machine.memory
-        )
+        loads = (machine.sources(each.address) for each in machine.memory if each.kind == "load")
+        drawn = src.TICKET | src.FROM_SHARED
+        return any(sources & drawn == src.TICKET for sources in (*self._loops.values(), *loads))
 
     def is_needed(self, axis: int) -> bool:
         """False also where the block indices are joined into one by the grid's size."""
@@ -84,11 +83,14 @@ class GridUse:
         for axis in () if found.fixed_extent(src.TOTAL) else sorted(found.thread_axes):
             if found.fixed_extent(axis):
                 continue
-            one_pass = [a for index in self._one_pass_indices(axis) for a in index.accesses]
+            unstepped = self._one_pass_indices(axis)
+            one_pass = [access for index in unstepped for access in index.accesses]
             if one_pass and axis not in scaled_axes:
                 return "each thread handles one element of its block's data, with no loop"
             if not has_floor and any(self._is_cut_by_argument(each, axis) for each in one_pass):
                 return "it takes a thread for each of a number of elements that an argument gives"
+            if not has_floor and any(map(self._steps_by_argument, unstepped)):
+                return "it steps a loop from the thread index by an argument"
             kinds = self._per_block_kinds(axis) if axis in scaled_axes else set()
             if "load" in kinds:
                 return "it reads one value for each block, which was made for one size of block"
@@ -118,6 +120,15 @@ class GridUse:
             and not indices.is_stepped(index, axis)
             and indices.limit_of(index, axis) is None
         ]
+
+    def _steps_by_argument(self, index: Index) -> bool:
+        is_counter = self._indices.is_counter
+        return any(
+            len(atoms) == 2
+            and any(map(is_counter, atoms))
+            and any(a.op == "argument" for a in atoms)
+            for atoms in index.terms
+        ) and all(not digit.unit for digit in index.digits)
 
     def _is_cut_by_argument(self, access: Access, axis: int) -> bool:
         """Whether it is under `threadIdx < argument`."""

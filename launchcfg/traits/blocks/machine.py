@@ -283,7 +283,7 @@ class Machine:
 
     def atomic_shared(self, address: Expression, size: Expression, value: Expression) -> Expression:
         self._record(self.shared, "atomic", address, size, value.sources)
-        return self.loaded(address, src.GATHERED | src.FROM_SHARED)
+        return self.loaded(address, src.GATHERED | src.FROM_SHARED | src.TICKET)
 
     def generic(self, kind: str, high: Expression, *operands: Expression) -> Expression:
         """An access through a pointer whose high word says which memory it is in."""

@@ -38,12 +38,15 @@ class SharedMemory:
     def __init__(self, machine: Machine, static_bytes: int, is_flat: bool) -> None:
         """`is_flat` says that the kernel has no use for any axis but x."""
         self._algebra, self._static_bytes, self.is_flat = machine.algebra, static_bytes, is_flat
-        self._groups = groups = SharedAccesses(machine).groups
+        accesses = SharedAccesses(machine)
+        self._groups = groups = accesses.groups
+        open_ended = (each for each in groups if not each.is_exact and each.access.kind != "load")
+        self._first_rows = [*filter(None, map(accesses.first_row_of, open_ended))]
         self.axis_names = _axis_names(groups, is_flat)
         """The axes that the accesses depend on, each with the axis that a rule on it is for."""
         self._stores = [group for group in groups if group.access.kind == "store"]
         self._loads = [group for group in groups if group.access.kind != "store"]
-        self._starts = {group: self._start(group) for group in groups}
+        self._starts = {group: self._start(group) for group in (*groups, *self._first_rows)}
         self._array_of = cache(self._array_from)
         self._written = cache(self._written_by)
 
@@ -117,11 +120,12 @@ class SharedMemory:
         """A block that fails one is too large."""
         writers = [each for each in self._groups if each.is_certain and each.access.kind != "load"]
         by_thread = [group for group in writers if group.sources & src.ANY_THREAD]
-        for group in by_thread:
+        for group in (*by_thread, *(each for each in self._first_rows if each.is_certain)):
             if self._starts[group] < self._static_bytes:
                 past_the_end = partial(self._reaches, group, -1 << self._static_bytes)
                 yield Check(past_the_end, self._stores_to(group, self._static_bytes), True)
         yield from self._pitch_checks()
+        yield from self._queue_checks()
         for group in by_thread:
             if group.access.kind == "store":
                 evidence = f"it stores to shared rows of a fixed length {self._place_of(group)}"
@@ -148,6 +152,29 @@ class SharedMemory:
                 if threads >= _LEAST_PITCH and not is_fraction:
                     evidence = f"it stores to shared rows of {threads}, a column for each thread"
                     yield Check(partial(_is_wider, threads), evidence)
+
+    def _queue_checks(self) -> Iterator[Check]:
+        """For `queue[atomicAdd(&length, 1)]`, to which every thread may add once."""
+        for group in self._stores:
+            if self.is_flat and _is_queue(group) and self._starts[group] < self._static_bytes:
+                slots = self._array_of(group).bit_count() // group.access.size_bytes
+                if slots >= _LEAST_SLOTS:
+                    evidence = "each thread may add to a shared queue of a fixed length"
+                    yield Check(partial(_is_wider, slots), evidence)
+
+    def is_sized_by_argument(self) -> bool:
+        """Whether each thread fills a slot, and a tree over the slots starts from an argument."""
+        fills = any(
+            each.is_certain and each.is_by_thread and not each.is_guarded for each in self._stores
+        )
+        if not fills or any(group.follows_block for group in self._groups):
+            return False
+        return any(
+            group.address_sources & (src.ARGUMENT | src.LOADED) == src.ARGUMENT
+            and group.address_sources & src.ANY_CARRIED
+            and group.is_by_thread
+            for group in self._loads
+        )
 
     def _reaches(self, group: Group, forbidden: int, shape: Shape) -> bool:
         return bool(self._touched(group, shape) & forbidden)
@@ -254,12 +281,19 @@ def _axis_names(groups: list[Group], is_flat: bool) -> dict[int, int]:
     used = 0
     for group in groups:
         used |= group.sources if group.is_exact else group.address_sources & src.THREAD[0]
+        used |= src.THREAD[0] if _is_queue(group) and is_flat else 0
     axes = [axis for axis in range(3) if used & (src.THREAD[axis] | src.SIZE[axis])]
     if is_flat:
         return {0: 0} if axes or used & src.RANK else {}
     if used & src.RANK and not axes:  # Blocks along x then stand for all of as many threads.
         return {0: src.TOTAL}
     return {axis: axis for axis in (sorted({0, 1, *axes}) if used & src.RANK else axes)}
+
+
+def _is_queue(group: Group) -> bool:
+    drawn = src.TICKET | src.FROM_SHARED
+    is_store = group.access.kind == "store"
+    return is_store and group.address_sources & drawn == drawn and not group.access.loops
 
 
 def _is_wider(threads: int, shape: Shape) -> bool:

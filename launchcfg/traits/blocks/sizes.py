@@ -85,7 +85,9 @@ def with_shared_memory(rules: list[Rule], shared: SharedSamples, is_one_size: bo
         rules, fixed = [rule for rule in rules if rule not in own], {}
         right, is_one_size = found.right, is_one_size or bool(voted)
     has_fixed_side = len(names) > 1 and any(len({s[axis] for s in right}) == 1 for axis in names)
-    if found.too_large and (is_one_size or has_fixed_side):
+    # Where only a load keeps the block small, each thread takes one entry of a whole table.
+    empties_table = len(names) == 1 and not found.too_large and max(found.right) < max(found.tried)
+    if empties_table or (found.too_large and (is_one_size or has_fixed_side)):
         right = [_fullest(right)]
     return rules + [rule for rule in _described(right, found, names) if rule.axes - fixed.keys()]
 

@@ -22,7 +22,7 @@ WITHIN_WAVE = 1 << 22
 CLAMPED = 1 << 23
 """A choice between the global index and something else, as in `min(i, n - 1)`."""
 TICKET = 1 << 24
-"""The result of a global atomic addition, with which threads can draw their work."""
+"""The result of an atomic addition, with which threads can draw their work or a slot."""
 SHARED_WINDOW = 1 << 25
 """The high word of a generic pointer into shared memory."""
 FIRST_CARRIED = 1 << 26

@@ -92,6 +92,64 @@ LINE(last_thread_256) {
   if (threadIdx.x == 255) atomicAdd(out, slot[n % 256]);
 }
 
+LINE(flushes_256) {
+  __shared__ int bins[256];
+  for (int k = threadIdx.x; k < 256; k += blockDim.x) bins[k] = 0;
+  __syncthreads();
+  if (along_x() < n) atomicAdd(bins + (int(in[along_x()]) & 255), 1);
+  __syncthreads();
+  atomicAdd(out + threadIdx.x, float(bins[threadIdx.x]));
+}
+
+LINE(tree_from_an_argument) {
+  __shared__ float part[1024];
+  part[threadIdx.x] = along_x() < 1000 ? in[along_x()] : 0;
+  for (int half = n / 2; half; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) part[threadIdx.x] += part[threadIdx.x + half];
+  }
+  if (threadIdx.x == 0) atomicAdd(out, part[0]);
+}
+
+LINE(returns_before_its_slot) {
+  __shared__ float slot[1024];
+  if (along_x() >= n) return;
+  slot[threadIdx.x] = in[along_x()];
+  __syncthreads();
+  out[along_x()] = slot[threadIdx.x ^ 1];
+}
+
+LINE(checks_only_the_block) {
+  if (blockIdx.x * blockDim.x < n) out[along_x()] = in[along_x()];
+}
+
+LINE(tail_at_least_64) {
+  __shared__ float part[1024];
+  int t = threadIdx.x;
+  part[t] = along_x() < n ? in[along_x()] : 0;
+  __syncthreads();
+  for (int half = blockDim.x / 2; half > 32; half /= 2) {
+    if (t < half) part[t] += part[t + half];
+    __syncthreads();
+  }
+  if (t < 32) atomicAdd(out, part[t] + part[t + 32]);
+}
+
+LINE(rows_at_most_64) {
+  __shared__ float own[64][10];
+  for (int k = 0; k < n; ++k) own[threadIdx.x][k] = in[k] * threadIdx.x;
+  if (along_x() < 1000) out[along_x()] = own[threadIdx.x][n / 2];
+}
+
+LINE(queue_at_most_256) {
+  __shared__ int queue[256], length;
+  if (threadIdx.x == 0) length = 0;
+  __syncthreads();
+  if (along_x() < n && in[along_x()] > 0) queue[atomicAdd(&length, 1)] = along_x();
+  __syncthreads();
+  for (int k = threadIdx.x; k < length; k += blockDim.x) out[queue[k]] = k;
+}
+
 LINE(row_of_any_length) { out[blockIdx.x * n + threadIdx.x] = 2 * in[blockIdx.x * n + threadIdx.x]; }
 
 LINE(fixed_grid_30) {

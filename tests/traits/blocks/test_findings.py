@@ -89,6 +89,10 @@ IDIOMS = {
     "rows_of_128": (128, "1 if n counts the rows"),
     "unguarded_pairs_128": (128, "takes 256 elements with 128 threads"),
     "last_thread_256": (256, None),
+    "flushes_256": (256, None),
+    "tree_from_an_argument": (None, "pass that size as threads"),
+    "returns_before_its_slot": (None, "does not check its index"),
+    "checks_only_the_block": (None, "does not check its index"),
     "fixed_grid_30": (128, "a grid of 30 blocks"),
     "row_of_any_length": (None, "pass that size as threads"),
     "both_shared": (None, "at least 8 bytes a thread"),
@@ -106,10 +110,22 @@ def test_idioms(target):
         if block not in (None, threads) or not warns_as_wanted:
             wrong[name] = threads, warnings
     assert wrong == {}
-    square = constraints_of(built("idioms.cu", target)["square_steps"])
-    assert [square.verdict(each) for each in ((8, 8), (32, 8))] == ["right", "wrong"]
-    columns = constraints_of(built("idioms.cu", target)["columns_at_most_64"])
-    assert [columns.verdict((k,)) for k in (32, 64, 128)] == ["right", "right", "wrong"]
+
+
+@every_target
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("columns_at_most_64", (64,), (128,)),
+        ("rows_at_most_64", (64,), (128,)),
+        ("queue_at_most_256", (256,), (512,)),
+        ("tail_at_least_64", (64,), (32,)),
+        ("square_steps", (8, 8), (32, 8)),
+    ],
+)
+def test_limits(target, name, right, wrong):
+    constraints = constraints_of(built("idioms.cu", target)[name])
+    assert (constraints.verdict(right), constraints.verdict(wrong)) == ("right", "wrong")
 
 
 @every_target
