@@ -1,4 +1,4 @@
-"""Where the fits start: rough values set by judgement.
+"""Where the fits start: rough values, set by judgement and by the order of earlier fits.
 
 Starting from the fitted table instead would make each refit depend on the one before, and would
 let a cross-validation fold see the kernels that it leaves out.

@@ -47,18 +47,14 @@ def loop_counts(traits: Traits, has_rows: bool) -> dict[int | None, Count]:
 
 def halo_of(traits: Traits, counts: dict[int | None, Count]) -> float:
     """How much wider than its block a staged tile is: in a block of one thread, the rest of it."""
-    sides = [
-        loop.trips
-        ** (
-            1
-            if loop.parent is not None and counts[loop.parent].place == "staging"
-            else 1 / traits.dimensions
-        )
-        for index, loop in enumerate(traits.loops)
-        if counts[index].place == "staging" and loop.trips and loop.body.global_loads
-    ]
+    sides = [1.0]
+    for index, loop in enumerate(traits.loops):
+        if counts[index].place == "staging" and loop.trips and loop.body.global_loads:
+            # A tile is filled by a loop for each axis, or by one over all of it.
+            is_inner = counts[loop.parent].place == "staging"
+            sides.append(loop.trips if is_inner else loop.trips ** (1 / traits.dimensions))
     is_assumed = any(loop.is_assumed for loop in traits.loops if loop.kind == "block_stride")
-    return min(max([1, *sides]) - 1, _ASSUMED_HALO if is_assumed else _MOST_HALO)
+    return min(max(sides) - 1, _ASSUMED_HALO if is_assumed else _MOST_HALO)
 
 
 def _place_and_trips(
