@@ -68,33 +68,29 @@ class BoundsChecks:
 
     def _leaves_slots_unwritten(self, axis: int) -> bool:
         """Whether threads past the end return before they store what the others go on to read."""
-        machine, block = self._machine, src.BLOCK[axis]
-        first = next(
-            (each for each in machine.shared if each.address.sources & src.ANY_THREAD), None
-        )
-        if first is None or first.kind != "store" or self._can_hold(first.guard, block):
+        machine = self._machine
+        by_thread = [each for each in machine.shared if each.address.sources & src.ANY_THREAD]
+        if not by_thread or by_thread[0].kind != "store":
             return False
-
-        def bounds(access: Access) -> set[Expression]:
-            return {
-                node.test
-                for node in access.guard.nodes()
-                if machine.sources(node.test) & src.ANY_BLOCK
-            }
-
-        own = bounds(first)
-        if len(own) != 1 or not machine.sources(first.guard) & src.THREAD[axis]:
+        first, own = by_thread[0], self._index_tests(by_thread[0])
+        is_checked = len(own) == 1 and machine.sources(first.guard) & src.THREAD[axis]
+        if not is_checked or self._can_hold(first.guard, src.BLOCK[axis]):
             return False
-        stores = {each.address for each in machine.shared if each.kind != "load"}
-        return all(bounds(each) == own for each in machine.shared) and any(
-            each.kind == "load"
-            and each.barriers_before > first.barriers_before
-            and each.address.sources & src.ANY_THREAD
-            and each.address not in stores
-            and not machine.sources(each.address.sources | each.guard.sources & src.ANY_CARRIED)
-            & src.NOT_KNOWN
-            for each in machine.shared
-        )
+        # Any further test of the index may be what keeps a load off the unwritten slots.
+        if any(self._index_tests(each) != own for each in machine.shared):
+            return False
+        stored = {each.address for each in by_thread if each.kind != "load"}
+        later = (each for each in by_thread if each.barriers_before > first.barriers_before)
+        return any(each.address not in stored and self._is_foreseen(each) for each in later)
+
+    def _index_tests(self, access: Access) -> set[Expression]:
+        tests = (node.test for node in access.guard.nodes())
+        return {test for test in tests if self._machine.sources(test) & src.ANY_BLOCK}
+
+    def _is_foreseen(self, access: Access) -> bool:
+        """Whether its address, and the rounds of any loop around it, follow from the block."""
+        looped = access.guard.sources & src.ANY_CARRIED
+        return not self._machine.sources(access.address.sources | looped) & src.NOT_KNOWN
 
     def _can_hold_far_out(self, guard: Condition, index: int) -> bool:
         if guard.order < 0:

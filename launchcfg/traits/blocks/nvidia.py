@@ -1,70 +1,31 @@
 """What each NVIDIA instruction computes, as far as indices and predicates go.
 
-Like the rest of the encoding, the fields were read off nvdisasm's listings. An instruction that
-has no method here gives an inexact value of what `traits.nvidia` says that it reads.
+An instruction that has no method gives an inexact value of what `traits.nvidia` says it reads.
 """
 
 from collections.abc import Callable
-from functools import partial
 
-from launchcfg.binaries.machine_code import compiler_constants
-from launchcfg.model.kernel import Kernel
 from launchcfg.traits import nvidia
 from launchcfg.traits.blocks import sources as src
 from launchcfg.traits.blocks.expressions import Expression
-from launchcfg.traits.blocks.machine import NOWHERE, Machine, Step, Tree, inexact_of
+from launchcfg.traits.blocks.machine import NOWHERE, Step, Tree, inexact_of
+from launchcfg.traits.blocks.nvidia_fields import SWAPPED_FORMS, TRUE_PREDICATE, WAVE, Writes
+from launchcfg.traits.blocks.nvidia_memory import NvidiaMemory
 from launchcfg.traits.nvidia import PREDICATE, UNIFORM, UNIFORM_PREDICATE
-from launchcfg.traits.program import Instruction, Op, Program
+from launchcfg.traits.program import Instruction, Op
 
-Writes = list[tuple[int, Tree]]
-
-WAVE = 32
-_RESERVED_SHARED_BYTES = 1024  # From sm_90 on, a block's own shared memory starts after these.
-_COMPILER_BANK = 2
-_LOOKAHEAD = 96
-_TRUE_PREDICATE = 7
-_SWAPPED_FORMS = (2, 3, 7)  # Operand c, not b, is the immediate, constant or uniform register.
 _RETURN_REGISTERS = (4, 5)
-_LANE, _SHARED_WINDOW, _CLUSTER_RANK, _ZERO_SPECIAL = 0x00, 0x2F, 0x88, 0xFF
-_SHUFFLE_INDEXED = 0
 _RECIPROCAL_SCALE = 0x0FFFFFFE  # Added to a float's bits, it multiplies by just under 2^32.
 
 
-class NvidiaSemantics:
-    def __init__(self, machine: Machine, program: Program, kernel: Kernel) -> None:
-        self._kernel = kernel
-        self._machine, self._program, self._code = machine, program, program.code
-        architecture = program.architecture
-        algebra = self._algebra = machine.algebra
-        self._number = algebra.number
-        blackwell = self._is_blackwell = architecture >= 100
-        self._zero_uniform = 255 if blackwell else 63
-        self._shared_start = _RESERVED_SHARED_BYTES if architecture >= 90 else 0
-        sizes = (*algebra.size, *algebra.grid)
-        self._constants = dict(zip(nvidia.size_offsets(architecture), sizes, strict=True))
-        # The memory descriptor sits in the field that otherwise adds a register to the address.
-        descriptor = 0x358 if blackwell else 0x208 if architecture == 90 else 0x118
-        self._constants[descriptor] = algebra.zero
-        if architecture < 90:  # The two words that make a shared address generic.
-            self._constants |= {0x18: algebra.zero, 0x1C: machine.shared_window}
-        self._specials = {
-            _SHARED_WINDOW: machine.shared_window,
-            _LANE: algebra.bit_and(algebra.rank, algebra.number(WAVE - 1)),
-            **dict(enumerate(algebra.thread, 0x21)),
-            **dict(enumerate(algebra.block, 0x25)),
-            _CLUSTER_RANK: algebra.zero,  # It only picks this block's own shared memory.
-            _ZERO_SPECIAL: algebra.zero,
-        }
-        self._callees: dict[int, Writes] = {}
-        self._at = self._bits = self._file = self._flags = self._result = 0
-
+class NvidiaSemantics(NvidiaMemory):
     def step(self, instruction: Instruction) -> Step:
         at = self._at = instruction.address
         bits = self._bits = int.from_bytes(self._code[at : at + 16], "little")
         code = bits & 0x1FF
         is_uniform = code in _UNIFORM_ONLY or (code & 0x180 == 0x080 and code != 0x0CA)
         self._file, self._flags = (UNIFORM, UNIFORM_PREDICATE) if is_uniform else (0, PREDICATE)
-        guard = None if bits >> 12 & 15 == _TRUE_PREDICATE else self._predicate(12)
+        guard = None if bits >> 12 & 15 == TRUE_PREDICATE else self._predicate(12)
         if method := _METHODS.get(code):
             self._result = self._file + (bits >> 16 & 255)
             if (writes := method(self)) is not None:
@@ -101,56 +62,6 @@ class NvidiaSemantics:
             result = inexact_of(sorted(read))
             self._callees[start] = [(number, result) for number in sorted(written - restored)]
         return self._callees[start]
-
-    def _register(self, at: int, file: int | None = None) -> Tree:
-        file = self._file if file is None else file
-        zero = self._zero_uniform if file else 255
-        number = self._bits >> at & zero
-        return self._algebra.zero if number == zero else file + number
-
-    def _predicate(self, at: int, file: int | None = None) -> Tree:
-        """Three bits of number, and one that negates it."""
-        algebra, field = self._algebra, self._bits >> at
-        if field & 7 == _TRUE_PREDICATE:
-            return algebra.zero if field & 8 else algebra.ones
-        tree = (algebra.as_mask, (file or self._flags) + (field & 7))
-        return (algebra.bit_not, tree) if field & 8 else tree
-
-    def _flag(self, at: int, tree: Tree) -> Writes:
-        number = self._bits >> at & 7
-        return [] if number == _TRUE_PREDICATE else [(self._flags + number, tree)]
-
-    def _constant(self, offset: int) -> Expression:
-        bank = self._bits >> 54 & 31
-        if (
-            bank == _COMPILER_BANK
-            and len(word := compiler_constants(self._kernel)[offset : offset + 4]) == 4
-        ):
-            return self._number(int.from_bytes(word, "little"))
-        known = None if bank else self._constants.get(offset)
-        return known or self._algebra.atom("argument", (bank, offset), src.ARGUMENT)
-
-    def _wide(self) -> Tree:
-        """The operand in bits 32-63."""
-        form = self._bits >> 9 & 7
-        if form in (2, 4):
-            return self._number(self._bits >> 32 & 0xFFFFFFFF)
-        if form in (3, 5):
-            return self._constant(self._bits >> 38 & 0xFFFC)
-        return self._register(32, None if form == 1 else UNIFORM)
-
-    def _operands(self, minus: Callable[..., Expression] | None = None) -> list[Tree]:
-        """a, b and c, with `minus` applied to those whose sign bit is set."""
-        bits = self._bits
-        a, wide, narrow = self._register(24), self._wide(), self._register(64)
-        if minus:
-            a = (minus, a) if bits >> 72 & 1 else a
-            wide = (minus, wide) if bits >> 63 & 1 and bits >> 9 & 7 not in (2, 4) else wide
-            narrow = (minus, narrow) if bits >> 75 & 1 else narrow
-        return [a, narrow, wide] if bits >> 9 & 7 in _SWAPPED_FORMS else [a, wide, narrow]
-
-    def _gives(self, *tree: object) -> Writes:
-        return [(self._result, tree)]
 
     def _high_word(self) -> Writes:
         """`.X` adds a carry, which mostly makes the high word of an address."""
@@ -193,7 +104,7 @@ class NvidiaSemantics:
         if self._bits >> 74 & 1 or (self._bits & 0x7F == 0x036 and self._bits >> 73 & 5):
             return None  # With a carry, or on the parts of a word.
         a, b, c = self._operands(self._algebra.negate)
-        b = c if self._bits >> 9 & 7 in _SWAPPED_FORMS else b
+        b = c if self._bits >> 9 & 7 in SWAPPED_FORMS else b
         return self._gives(self._algebra.add, a, b) + self._high_of(self._bits >> 73 & 1, a, b)
 
     def _high_of(self, is_pair: int, *operands: Tree) -> Writes:
@@ -221,7 +132,7 @@ class NvidiaSemantics:
         algebra, bits = self._algebra, self._bits
         a, b, _ = self._operands(algebra.negate)
         shift, high = bits >> 75 & 31, self._register(64)
-        if bits >> 9 & 7 in _SWAPPED_FORMS:
+        if bits >> 9 & 7 in SWAPPED_FORMS:
             b, high = high, self._wide()
         if bits >> 74 & 1:
             return [(self._result, inexact_of((a, b)))]
@@ -295,7 +206,7 @@ class NvidiaSemantics:
         algebra, bits = self._algebra, self._bits
         code = 0x017 if bits & 0x1FF == 0x085 else bits & 0x7F
         is_signed = bits >> (73 if code == 0x017 else 72) & 1
-        if bits >> 87 & 7 != _TRUE_PREDICATE or (code != 0x017 and bits >> 73 & 3):
+        if bits >> 87 & 7 != TRUE_PREDICATE or (code != 0x017 and bits >> 73 & 3):
             return None
         least = algebra.minimum_signed if is_signed else algebra.minimum
         most = algebra.maximum_signed if is_signed else algebra.maximum
@@ -379,148 +290,6 @@ class NvidiaSemantics:
 
     def _to_uniform(self) -> Writes:
         return [(UNIFORM + (self._bits >> 16 & 255), self._register(24, 0))]
-
-    def _load_constant(self) -> Writes:
-        bits, code = self._bits, self._bits & 0x1FF
-        offset = bits >> 37 & 0x1FFFF if code == 0x1AC else bits >> 38 & 0xFFFF
-        index = self._algebra.zero if code == 0x0B9 else self._register(24)
-        words = range(max(1, self._size() // 4))
-        if index is not self._algebra.zero:
-            return [(self._result + k, (self._machine.loaded, index)) for k in words]
-        return [(self._result + k, self._constant(offset + 4 * k)) for k in words]
-
-    def _size(self) -> int:
-        return nvidia.ACCESS_BYTES[self._bits >> 73 & 7]
-
-    def _address(self, uniform_at: int, is_shared: bool) -> Tree:
-        algebra, bits = self._algebra, self._bits
-        base, offset = self._register(24), (bits >> 40 & 0x7FFFFF) - (bits >> 40 & 0x800000)
-        if is_shared:
-            offset -= self._shared_start
-            if scale := bits >> 78 & 3:
-                base = (algebra.shift_left, base, self._number(scale + 1))
-        uniform = self._register(uniform_at, UNIFORM) if bits >> 91 & 1 else algebra.zero
-        return algebra.add, base, self._number(offset), uniform
-
-    def _generic(self, kind: str, uniform_at: int, *operands: Tree) -> tuple[object, ...]:
-        low = self._register(24)
-        high = low + 1 if isinstance(low, int) else low
-        return partial(self._through, kind), high, self._address(uniform_at, False), *operands
-
-    def _through(
-        self, kind: str, high: Expression, low: Expression, *rest: Expression
-    ) -> Expression:
-        if high.sources & src.SHARED_WINDOW:
-            low = self._algebra.add(low, self._number(-self._shared_start))
-        return self._machine.generic(kind, high, low, *rest)
-
-    def _load(self) -> Writes:
-        machine, code = self._machine, self._bits & 0x1FF
-        address, size = self._address(32, code == 0x184), self._size()
-        if code == 0x183:  # From the thread's own stack.
-            first: tuple[object, ...] = (machine.loaded, self._algebra.rank)
-        else:
-            load = machine.load_shared if code == 0x184 else machine.load
-            first = (load, address, self._number(size))
-            if code == 0x184 and size > 4:
-                first = (partial(machine.load_shared_words, self._unused_bytes(size)), *first[1:])
-            elif code == 0x180:
-                first = self._generic("load", 32, self._number(size))
-        rest = (machine.loaded_shared if code == 0x184 else machine.loaded, self._algebra.rank)
-        return [(self._result + k, rest if k else first) for k in range(max(1, size // 4))]
-
-    def _unused_bytes(self, size: int) -> tuple[int, int]:
-        """ptxas widens a load over the padding beside an array, whose registers nothing reads."""
-        wanted, used = range(self._result, self._result + size // 4), set[int]()
-        ahead = self._code[self._at + 16 : self._at + 16 * _LOOKAHEAD]
-        overwritten = set[int]()
-        for at in range(0, len(ahead), 16):
-            is_register = ahead[at + 1] >> 1 & 7 == 1
-            fields = ahead[at + 3], ahead[at + 8], *ahead[at + 4 : at + 4 + is_register]
-            used.update(each for each in fields if each in wanted and each not in overwritten)
-            overwritten.add(ahead[at + 2])
-            if wanted[0] in used and wanted[-1] in used:
-                break
-        # A register that is read as part of a wider value is missed, which only weakens a check.
-        return 4 * (min(used, default=wanted[0]) - wanted[0]), 4 * (
-            wanted[-1] - max(used, default=wanted[-1])
-        )
-
-    def _access_256_bits(self) -> Writes:
-        algebra, machine, bits = self._algebra, self._machine, self._bits
-        offset = 32 * ((bits >> 40 & 0xFFFF) - (bits >> 40 & 0x10000))
-        address, size = (algebra.add, self._register(24), self._number(offset)), self._number(32)
-        if bits & 1:
-            return [(NOWHERE, (machine.store, address, size, self._register(32)))]
-        numbers = [(bits >> at & 255) + k for at in (16, 64) for k in range(4)]
-        later = (machine.loaded, algebra.rank)
-        return [(n, later if k else (machine.load, address, size)) for k, n in enumerate(numbers)]
-
-    def _store(self) -> Writes:
-        is_shared = self._bits & 0x1FF == 0x188
-        store = self._machine.store_shared if is_shared else self._machine.store
-        size = self._number(self._size())
-        if self._bits & 0x1FF == 0x185:
-            return [(NOWHERE, self._generic("store", 64, size, self._register(32)))]
-        return [(NOWHERE, (store, self._address(64, is_shared), size, self._register(32)))]
-
-    def _atomic(self) -> Writes:
-        machine, bits, code = self._machine, self._bits, self._bits & 0x1FF
-        is_shared = code in (0x18C, 0x18D)
-        is_add = code in (0x18A, 0x1A8) and bits >> 87 & 15 in (0, 3)  # ADD and INC.
-        act = machine.atomic_add if is_add else machine.atomic
-        address = self._address(64, is_shared)
-        tree = (
-            machine.atomic_shared if is_shared else act,
-            address,
-            self._number(4),
-            self._register(32),
-        )
-        if code in (0x18E, 0x1A6):
-            return [(NOWHERE, tree)]
-        if code == 0x18D and bits >> 9 & 7 == 2:  # A swap that reports in a predicate.
-            return self._flag(81, tree)
-        return [(self._result, tree)]
-
-    def _copy_to_shared(self) -> Writes:
-        algebra, bits, size = self._algebra, self._bits, self._number(self._size())
-        source = (
-            algebra.add,
-            self._register(24),
-            self._number((bits >> 32 & 0x7FF) - (bits >> 32 & 0x800)),
-        )
-        offset = (bits >> 44 & 0x7FFFF) - (bits >> 44 & 0x80000) - self._shared_start
-        uniform = self._register(64, UNIFORM) if bits >> 91 & 1 else algebra.zero
-        target = algebra.add, self._register(16), self._number(offset), uniform
-        return [
-            (NOWHERE, (self._machine.store_shared, target, size, (self._machine.loaded, source)))
-        ]
-
-    def _shuffle(self) -> Writes:
-        algebra, bits = self._algebra, self._bits
-        lane = self._number(bits >> 53 & 31) if bits >> 11 & 1 else self._register(32)
-        if bits >> 58 & 3 == _SHUFFLE_INDEXED:
-            lane = algebra.zero
-        result = self._gives(self._machine.shuffle, self._register(24), lane)
-        return result + self._flag(81, (algebra.inexact,))
-
-    def _reduce_over_wave(self) -> Writes:
-        tree = self._machine.over_wave, self._register(24), self._number(WAVE)
-        return [(UNIFORM + (self._bits >> 16 & 255), tree)]
-
-    def _vote(self) -> Writes:
-        voted = self._predicate(87, PREDICATE)
-        result: Tree = (self._machine.over_wave, voted, self._number(WAVE))
-        if voted is self._algebra.ones:  # It only asks which lanes are running.
-            result = inexact_of(())
-        return [(self._result, result), *self._flag(81, result)]
-
-    def _barrier(self) -> Writes:
-        return [(NOWHERE, (self._machine.barrier,))]
-
-    def _unknown_result(self) -> Writes:
-        result = (self._machine.loaded, self._algebra.rank)
-        return [(self._result, result), *self._flag(81, result)]
 
     def _compare_halves(self) -> Writes:
         return self._flag(81, (self._algebra.inexact, self._register(24), self._wide()))

@@ -52,8 +52,8 @@ def _reduced_lanes(machine: Machine, wave: int) -> int | None:
     distances = set()
     for shuffle in machine.shuffles:
         sources = machine.sources(shuffle.lane)
-        if sources & src.ANY_CARRIED and not sources & src.LOADED:
-            return None if sources & (src.ARGUMENT | src.ANY_SIZE) else wave
+        if sources & (src.ANY_CARRIED | src.SIZE[0]) and not sources & src.LOADED:
+            return None if sources & src.ARGUMENT else wave  # No loop reaches past a wave.
         if not sources & (src.NOT_KNOWN | src.ANY_SIZE):
             lane = evaluator.value(shuffle.lane)
             distances.add(lane if isinstance(lane, int) else lane[0])
