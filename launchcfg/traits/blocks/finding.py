@@ -41,7 +41,7 @@ from launchcfg.traits.control_flow import graph_of
 from launchcfg.traits.description import Traits
 from launchcfg.traits.program import Op, Program, UnreadableCodeError
 
-_LOGIC_STEPS, _LOGIC_STEPS_PER_INSTRUCTION = 5000, 20
+_LOGIC_STEPS, _LOGIC_STEPS_PER_INSTRUCTION, _MOST_LOGIC_STEPS = 5000, 20, 40_000
 _NVIDIA_WAVE = 32
 _ALL_AXES = frozenset(range(len(AXES)))
 
@@ -73,7 +73,8 @@ def from_code(kernel: Kernel, program: Program, traits: Traits) -> BlockConstrai
 
 
 def new_machine(kernel: Kernel, program: Program, traits: Traits) -> Machine:
-    logic = Logic(_LOGIC_STEPS + _LOGIC_STEPS_PER_INSTRUCTION * len(program.instructions))
+    steps = _LOGIC_STEPS + _LOGIC_STEPS_PER_INSTRUCTION * len(program.instructions)
+    logic = Logic(min(steps, _MOST_LOGIC_STEPS))
     return Machine(Algebra(_max_threads(kernel), traits.thread_axes in ("", "x"), logic))
 
 
