@@ -151,8 +151,9 @@ def _notes(request: Request, plan: Plan, result: Result) -> list[str]:
             f"the suggested launch fails ({result.suggested.status}): tell `suggest` the sizes "
             "that the kernel is right for"
         )
-    notes += filter(None, [plan.skipped(request.n)])
-    return notes if request.block_macros else [*notes, *plan.warnings(request.n)]
+    if request.block_macros:  # Each block has its own build, so the winner's code limits no other.
+        return notes
+    return [*notes, *filter(None, [plan.skipped(request.n)]), *plan.warnings(request.n)]
 
 
 def _store(request: Request, plan: Plan, result: Result) -> None:

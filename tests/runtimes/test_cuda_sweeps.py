@@ -97,6 +97,18 @@ def test_gains_are_over_the_baseline_which_may_be_any_size(python):
     assert text.endswith("To launch it:\n  vcopy<<<(n + 191) / 192, 192>>>(...);\n")
 
 
+def test_with_a_block_macro_no_block_is_said_to_be_skipped(python, tmp_path):
+    (tmp_path / "k.cu").write_text("""
+        extern "C" __global__ void vcopy(const float* in, float* out, int n)
+        { int i = blockIdx.x * B + threadIdx.x; if (i < n) out[i] = in[i]; }""")
+    words = ["sweep", tmp_path / "k.cu", "-n", "5000", "--block-macro", "B", "--max-threads", "96"]
+    found = json.loads(python("-m", "launchcfg", *words, "--json"))
+    assert ([trial["threads"] for trial in found["trials"]], found["warnings"]) == (
+        [32, 64, 96],
+        [],
+    )
+
+
 def test_device_arrays_are_copied_in_memory_order_and_the_context_is_left(python):
     python("-c", DEVICE_ARRAYS, VCOPY)
 
