@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from launchcfg import InputError, LaunchcfgWarning, NoLegalLaunchError, Sweep, sweep
+from launchcfg.sweeps.measurement import Measurer
 from tests.support.clusters import local_cluster
 from tests.support.command_line import launchcfg
 from tests.support.oracles import ROOT
@@ -181,7 +182,7 @@ def test_a_million_combinations_are_searched(cpu):
     assert [each.status for each in found.trials] == ["ok"] * 3
 
 
-def test_ctrl_c_keeps_the_trials_and_the_same_sweep_goes_on_from_them(cpu):
+def test_ctrl_c_keeps_the_trials_and_the_same_sweep_goes_on_from_them(cpu, monkeypatch):
     checks = []
 
     def check(*values):
@@ -191,10 +192,12 @@ def test_ctrl_c_keeps_the_trials_and_the_same_sweep_goes_on_from_them(cpu):
 
     first = waiting(cpu, "12*A + B", check=check, evaluations=30)
     assert first.interrupted and first.best and len(first.trials) == 24
+    screen, screened = Measurer.screen, []
+    monkeypatch.setattr(Measurer, "screen", lambda *given: screened.append(screen(*given)))
     second = waiting(cpu, "12*A + B", check=check, evaluations=30)
     assert [each.parameters for each in second.trials[:24]] == [e.parameters for e in first.trials]
     assert len(second.trials) == 30 and "23 of the trials resumed" in " ".join(str(second).split())
-    assert len(checks) < 25 + 20
+    assert len(screened) == 30 - 23
     assert not list(Path(os.environ["LAUNCHCFG_CACHE_DIR"]).glob("unfinished/*"))
 
 
