@@ -11,6 +11,9 @@ import sys
 from typing import Any
 
 _NVJITLINK_INPUT_PTX = 2
+# From this release on, NVRTC starts the GPU's driver to look in its cache, unless told not to.
+# That takes longer than most compilations, and processes wait for each other to do it.
+_NVRTC_WITH_CACHE = (12, 9)
 
 
 class _Library:
@@ -30,6 +33,11 @@ class _Library:
             # Early releases of nvJitLink 12 export only versioned names.
             function = self._library[f"__{self._prefix}{name}_12_0"]
         return int(function(*arguments))
+
+    def version(self) -> tuple[int, int]:
+        major, minor = ctypes.c_int(), ctypes.c_int()
+        self.call("Version", ctypes.byref(major), ctypes.byref(minor))
+        return major.value, minor.value
 
     def fetch(self, name: str, handle: ctypes.c_void_p) -> bytes:
         size = ctypes.c_size_t()
@@ -77,6 +85,8 @@ def _main(prefix: str, path: str, file: str, output: str, *words: str) -> str | 
         library = _Library(prefix, path)
     except OSError as error:
         return str(error)
+    if prefix == "nvrtc" and library.version() >= _NVRTC_WITH_CACHE:
+        words = (*words, "--no-cache")
     flags = (ctypes.c_char_p * len(words))(*map(os.fsencode, words))
     if prefix == "nvJitLink":
         status, binary, log = _assemble(library, file, flags)

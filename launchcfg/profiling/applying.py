@@ -8,7 +8,7 @@ from launchcfg.profiling.folder import ProfileFolder
 from launchcfg.profiling.geometry import Geometry, LaunchKind
 from launchcfg.profiling.program import Program, Run
 from launchcfg.profiling.recording import difference
-from launchcfg.profiling.result import ProfiledLaunch, ProfileResult
+from launchcfg.profiling.result import ProfiledLaunch, ProfileResult, without_advice
 from launchcfg.profiling.rules import change_rule
 from launchcfg.profiling.summary import problems_of
 from launchcfg.profiling.trace import SiteKey, Trace
@@ -76,11 +76,7 @@ def _measured(launch: ProfiledLaunch, trace: Trace) -> ProfiledLaunch:
     launch = dataclasses.replace(launch, measured_gain=gain)
     if gain > 1:
         return launch
-    return _without_advice(launch, "another size was faster in a replay, but not in the program")
-
-
-def _without_advice(launch: ProfiledLaunch, reason: str) -> ProfiledLaunch:
-    return dataclasses.replace(launch, best=None, gain=None, reason=reason)
+    return without_advice(launch, "another size was faster in a replay, but not in the program")
 
 
 def _key(launch: ProfiledLaunch) -> SiteKey:
@@ -91,7 +87,7 @@ def _key(launch: ProfiledLaunch) -> SiteKey:
 def _withdrawn(result: ProfileResult, how: str) -> ProfileResult:
     reason = f"with the faster launches applied, the program behaved differently: {how}"
     launches = tuple(
-        _without_advice(each, reason) if each.best else each for each in result.launches
+        without_advice(each, reason) if each.best or each.held else each for each in result.launches
     )
     warning = f"{reason}. All advice is withdrawn: try the kernels one by one, with -k"
     return dataclasses.replace(result, launches=launches, warnings=(*result.warnings, warning))

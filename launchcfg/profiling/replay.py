@@ -2,7 +2,7 @@
 
 The program's own size goes first, and must give the program's output. The other sizes are then
 timed on that snapshot. One that is faster must also agree with the program's size on a second
-launch of the program, and on scrambled data.
+launch of the program, and on scrambled data. Held launches go the same way as other sizes.
 """
 
 import dataclasses
@@ -11,26 +11,28 @@ import os
 import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from launchcfg.arguments.parameter_types import parameter_types_of
 from launchcfg.arguments.values import FileArray
 from launchcfg.model.counters import Counters
 from launchcfg.model.errors import LaunchcfgError
-from launchcfg.model.integers import format_extents
+from launchcfg.model.integers import as_shape, format_extents
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
 from launchcfg.profiling.candidates import Candidates
 from launchcfg.profiling.code import constraints_for, source_of
 from launchcfg.profiling.geometry import Geometry
-from launchcfg.profiling.result import ProfiledLaunch
+from launchcfg.profiling.result import HeldLaunch, ProfiledLaunch, without_advice
 from launchcfg.profiling.scrambling import scrambled
 from launchcfg.profiling.snapshot import Recording
 from launchcfg.profiling.snapshot_arguments import SnapshotArguments
 from launchcfg.residency.calculator import compute_occupancy
 from launchcfg.runtimes.protocol import AddressTakenError
 from launchcfg.sweeps.configurations import Configuration
+from launchcfg.sweeps.holding import LEAST_HELD_GAIN, held_configurations
 from launchcfg.sweeps.measurement import Measurer, Method
+from launchcfg.sweeps.result import CARVEOUT, RESIDENT_BLOCKS
 from launchcfg.sweeps.sampling import is_clearly_slower
 from launchcfg.worker.client import ProcessWorker
 from launchcfg.worker.counting import counters_of
@@ -76,22 +78,35 @@ class Replay:
         self._sources = [SnapshotArguments(each, folder, types) for each in recording.snapshots]
         constraints = constraints_for(kernel, recording.code, folder)
         self._candidates = Candidates(kernel, constraints, worker.device, self._own)
+        self._mean_us = launch.total_us / launch.count
+        self._least_gain = _LEAST_CPU_GAIN if worker.device.is_cpu else _LEAST_GPU_GAIN
         self._crashes = 0
-        self._rejections: dict[Geometry, str] = {}
+        self._rejections: dict[Configuration, str] = {}
 
     def advice(self) -> ProfiledLaunch:
-        """The launch, with a `best` or a `reason`."""
-        launch = dataclasses.replace(
-            self._launch, replayed=False, best=None, gain=None, measured_gain=None, reason=None
-        )
+        """The launch, with a `best` or a `reason`, and with any `held`."""
+        launch = dataclasses.replace(without_advice(self._launch, None), measured_gain=None)
         try:
             checked = self._reproduced()
-            launch = dataclasses.replace(launch, replayed=True)
-            gains = self._gains(checked)
-            best = self._fastest_right(gains)
         except _NoAdviceError as error:
-            return dataclasses.replace(launch, reason=str(error))
-        return dataclasses.replace(launch, best=self._as_launch(best), gain=gains[best])
+            return dataclasses.replace(launch, replayed=False, reason=str(error))
+        launch = dataclasses.replace(launch, replayed=True)
+        sizes = [*map(self._configuration, self._candidates.listed(self._mean_us))]
+        gains = self._gains(checked, sizes)
+        reason = None if gains else self._why_none_gains(sizes)
+        held = held_configurations(self._configuration(self._own), checked.measurer.measurements())
+        held_gains = self._gains(checked, [*held])
+        try:
+            right = self._right_on_other_data([*gains, *held_gains])
+        except _NoAdviceError as error:
+            return dataclasses.replace(launch, reason=reason or str(error))
+        if best := next((each for each in gains if each in right), None):
+            launch = dataclasses.replace(launch, best=best.launch, gain=gains[best])
+        else:
+            launch = dataclasses.replace(launch, reason=reason or self._why_none_is_right([*gains]))
+        least = LEAST_HELD_GAIN * (launch.gain or 1)
+        faster = (_held(e, gain) for e, gain in held_gains.items() if e in right and gain >= least)
+        return dataclasses.replace(launch, held=next(faster, None))
 
     def counters(self) -> Counters:
         """At the program's own size, for a launch that `advice` has replayed."""
@@ -149,46 +164,46 @@ class Replay:
                 return measurer
         raise _NoAdviceError("its memory could not be put at the program's addresses")
 
-    def _gains(self, checked: _Checked) -> dict[Geometry, float]:
+    def _gains(
+        self, checked: _Checked, sizes: Sequence[Configuration]
+    ) -> dict[Configuration, float]:
         """What each size that is clearly faster would gain in the program, the best first."""
-        mean_us = self._launch.total_us / self._launch.count
-        listed = self._candidates.listed(mean_us)
-        if not listed:
-            raise _NoAdviceError(self._candidates.why_few())
-        sound = self._passing(checked, listed)
-        if not sound:
-            raise _NoAdviceError(f"no other size gives the same output ({self._rejection(listed)})")
+        if not (sound := self._passing(checked, sizes)):
+            return {}
         checked.measurer.time([0, *sound.values()])
         samples = checked.measurer.measurements().samples
         own = samples.get(0, ())
         # On a CPU, a launch that took longer was slowed by other work, as the new one will be.
-        traced_us = 0 if self._worker.device.is_cpu else mean_us
+        traced_us = 0 if self._worker.device.is_cpu else self._mean_us
         gains = {
-            geometry: _gain(statistics.median(own), statistics.median(samples[index]), traced_us)
-            for geometry, index in sound.items()
+            size: _gain(statistics.median(own), statistics.median(samples[index]), traced_us)
+            for size, index in sound.items()
             if own and samples.get(index) and is_clearly_slower(own, samples[index])
         }
-        least = _LEAST_CPU_GAIN if self._worker.device.is_cpu else _LEAST_GPU_GAIN
-        faster = [geometry for geometry, gain in gains.items() if gain >= least]
-        if not faster:
-            raise _NoAdviceError(f"no other size is at least {least - 1:.0%} faster")
 
-        def merit(geometry: Geometry) -> float:
-            keeps_threads = geometry.global_size == self._own.global_size
-            return gains[geometry] / (1 if keeps_threads else _ROUNDING_PENALTY)
+        def merit(size: Configuration) -> float:
+            keeps_threads = as_shape(size.launch.global_size) == self._own.global_size
+            return gains[size] / (1 if keeps_threads else _ROUNDING_PENALTY)
 
-        return {geometry: gains[geometry] for geometry in sorted(faster, key=merit, reverse=True)}
+        faster = [size for size, gain in gains.items() if gain >= self._least_gain]
+        return {size: gains[size] for size in sorted(faster, key=merit, reverse=True)}
 
-    def _fastest_right(self, gains: Mapping[Geometry, float]) -> Geometry:
-        left = list(gains)
+    def _why_none_gains(self, sizes: Sequence[Configuration]) -> str:
+        if not sizes:
+            return self._candidates.why_few()
+        if all(size in self._rejections for size in sizes):
+            return f"no other size gives the same output ({self._rejection(sizes[0])})"
+        return f"no other size is at least {self._least_gain - 1:.0%} faster"
+
+    def _why_none_is_right(self, faster: Sequence[Configuration]) -> str:
+        return f"the faster sizes give another output on other data ({self._rejection(faster[0])})"
+
+    def _right_on_other_data(self, sizes: list[Configuration]) -> list[Configuration]:
         for source in self._sources[1:]:
-            left = list(self._passing(self._own_size(source, {}), left))
-        if not (left := left and self._passing_when_scrambled(left)):
-            how = self._rejection(list(gains))
-            raise _NoAdviceError(f"the faster sizes give another output on other data ({how})")
-        return left[0]
+            sizes = sizes and list(self._passing(self._own_size(source, {}), sizes))
+        return sizes and self._passing_when_scrambled(sizes)
 
-    def _passing_when_scrambled(self, sizes: Sequence[Geometry]) -> list[Geometry]:
+    def _passing_when_scrambled(self, sizes: Sequence[Configuration]) -> list[Configuration]:
         source = self._sources[0]
         outputs = {name for each in self._sources for name in each.changed}
         # Other inputs may be more than the kernel can take. Other outputs rarely are.
@@ -209,42 +224,48 @@ class Replay:
             else "other sizes cannot be checked, since it changes no memory that can be compared"
         )
 
-    def _passing(self, checked: _Checked, sizes: Sequence[Geometry]) -> dict[Geometry, int]:
+    def _passing(
+        self, checked: _Checked, sizes: Sequence[Configuration]
+    ) -> dict[Configuration, int]:
         """Those that give the reference's output, with their indexes in the job."""
         measurer, found = checked.measurer, {}
-        indexes = measurer.add(list(map(self._configuration, sizes))) if sizes else ()
-        for geometry, index in zip(sizes, indexes, strict=True):
+        for size, index in zip(sizes, measurer.add(sizes) if sizes else (), strict=True):
             if self._crashes >= _MOST_CRASHES:
-                self._rejections[geometry] = "it was not tried, since too many others crashed"
+                self._rejections[size] = "it was not tried, since too many others crashed"
                 continue
             is_sound = measurer.check(index)
             measured = measurer.measurements()
             if not is_sound:
                 failure = measured.failures[index]
                 self._crashes += failure.status in ("crashed", "timeout") or failure.spoils_worker
-                self._rejections[geometry] = failure.reason
+                self._rejections[size] = failure.reason
             elif others := measured.checked[index].changed - checked.changed:
-                self._rejections[geometry] = f"it changed {min(others)}"
+                self._rejections[size] = f"it changed {min(others)}"
             else:
-                found[geometry] = index
+                found[size] = index
         return found
 
-    def _rejection(self, sizes: Sequence[Geometry]) -> str:
-        first = sizes[0]
-        threads = format_extents(first.extent(first.block or first.global_size))
-        return f"at {threads} threads, {self._rejections[first]}"
+    def _rejection(self, size: Configuration) -> str:
+        return f"at {format_extents(size.launch.threads)} threads, {self._rejections[size]}"
 
     def _configuration(self, geometry: Geometry) -> Configuration:
-        launch = self._as_launch(geometry)
-        return Configuration(launch, self._kernel, driver_chooses_block=geometry.block is None)
-
-    def _as_launch(self, geometry: Geometry) -> Launch[Any]:
-        """With no block, as blocks of one thread."""
+        """With no block, its launch is one of blocks of one thread."""
         block, grid = geometry.block or (1, 1, 1), geometry.grid or geometry.global_size
         device, shared_bytes = self._worker.device, geometry.shared_bytes
-        held = compute_occupancy(self._kernel, device, math.prod(block), shared_bytes)
+        occupancy = compute_occupancy(self._kernel, device, math.prod(block), shared_bytes)
         extents = self._own.extent(block), self._own.extent(grid)
-        return Launch(*extents, shared_bytes, held.needs_shared_opt_in, device)
+        launch = Launch(*extents, shared_bytes, occupancy.needs_shared_opt_in, device)
+        return Configuration(launch, self._kernel, driver_chooses_block=geometry.block is None)
+
+
+def _held(size: Configuration, gain: float) -> HeldLaunch:
+    settings = dict(size.parameters)
+    return HeldLaunch(
+        launch=size.launch,
+        resident_blocks=settings[RESIDENT_BLOCKS],
+        carveout_percent=settings[CARVEOUT],
+        gain=gain,
+    )
 
 
 def _gain(own_us: float, new_us: float, traced_us: float) -> float:

@@ -1,6 +1,6 @@
 """What a profile found. Plain values: a saved one is read and drawn with no driver or NumPy."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from launchcfg.model.counters import Ceilings, Counters
@@ -14,6 +14,18 @@ RESULT_MARK = '"launchcfg.profile"'
 
 Extent = int | tuple[int, ...]
 RuntimeName = Literal["cuda", "hip", "opencl"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldLaunch:
+    """A launch that keeps few blocks on each SM, and so needs the kernel's carve-out to be set."""
+
+    launch: Launch[Any]
+    """Its dynamic shared memory is unused, and only limits the blocks."""
+    resident_blocks: int
+    carveout_percent: int
+    gain: float
+    """The present time over the time that is predicted with it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +57,8 @@ class ProfiledLaunch:
     """The present time over the time that is predicted with `best`."""
     measured_gain: float | None = None
     """The same, from the run that applied the winners."""
+    held: HeldLaunch | None = None
+    """Faster still, and checked like `best`. It takes an edit, so nothing applies or counts it."""
     reason: str | None = None
     """Why there is no `best`."""
     runtime: RuntimeName
@@ -56,6 +70,10 @@ class ProfiledLaunch:
     @property
     def saving_us(self) -> float:
         return self.total_us * (1 - 1 / self.gain) if self.gain else 0.0
+
+
+def without_advice(launch: ProfiledLaunch, reason: str | None) -> ProfiledLaunch:
+    return replace(launch, best=None, gain=None, held=None, reason=reason)
 
 
 @dataclass(frozen=True, kw_only=True)

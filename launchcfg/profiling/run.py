@@ -156,7 +156,7 @@ class Profiler:
             self._recordings = [
                 each
                 for each in self._recordings
-                if advised[each.launch].best == self.result.launches[each.launch].best
+                if advised[each.launch].reason == self.result.launches[each.launch].reason
             ]
 
     def _reasons_to_skip(self, first: Run, sites: Sequence[Site]) -> list[str | None]:

@@ -11,6 +11,7 @@ from launchcfg.binaries.names import short_name
 from launchcfg.model.integers import AXES, as_shape, divide_up, extents, round_up
 from launchcfg.model.launch import Launch
 from launchcfg.model.printable import printable
+from launchcfg.profiling.result import HeldLaunch
 from launchcfg.sizing.options import Options
 from launchcfg.sweeps.result import CARVEOUT, Result, Trial
 
@@ -44,13 +45,25 @@ def held_code(result: Result) -> str | None:
     """CUDA for the launch that holds fewer blocks on each SM, if one won."""
     if result.held is None or type(percent := result.held.parameters.get(CARVEOUT)) is not int:
         return None
-    attribute = "cudaFuncAttributePreferredSharedMemoryCarveout"
-    setting = f"cudaFuncSetAttribute({_function_name(result)}, {attribute}, {percent});"
+    setting = _carveout_line(_function_name(result.kernel.name), percent)
     return "\n".join([setting, *_cuda_or_hip(result, result.held.launch)])
 
 
-def _function_name(result: Result) -> str:
-    name = short_name(result.kernel.name or "")
+def held_profile_code(symbol: str, held: HeldLaunch) -> str:
+    """The same for a program's launch. Nothing says what its n is, so the grid is a number."""
+    name, launch = _function_name(symbol), held.launch
+    grid, block = (_dim3([*map(str, extents(each, "a size"))]) for each in launch[::-1])
+    call = f"{name}<<<{grid}, {block}, {launch.shared_bytes}>>>(...);"
+    return f"{_carveout_line(name, held.carveout_percent)}\n{call}"
+
+
+def _carveout_line(name: str, percent: int) -> str:
+    attribute = "cudaFuncAttributePreferredSharedMemoryCarveout"
+    return f"cudaFuncSetAttribute({name}, {attribute}, {percent});"
+
+
+def _function_name(symbol: str | None) -> str:
+    name = short_name(symbol or "")
     return name if _FUNCTION.fullmatch(name) else "kernel"
 
 
@@ -108,7 +121,7 @@ def _opencl(result: Result, launch: Launch[Any]) -> list[str]:
 
 def _cuda_or_hip(result: Result, launch: Launch[Any]) -> list[str]:
     kernel = result.kernel
-    name = _function_name(result)
+    name = _function_name(kernel.name)
     grid = _grid(result, launch, "/", in_clusters=kernel.grid_counts_clusters)
     geometry = f"{_dim3(grid)}, {_dim3([*map(str, extents(launch.threads, 'threads'))])}"
     lines = []

@@ -13,6 +13,7 @@ from launchcfg.profiling.result import (
     RESULT_MARK,
     RESULT_NAME,
     Extent,
+    HeldLaunch,
     ProfiledLaunch,
     ProfileResult,
 )
@@ -24,11 +25,16 @@ VERSION = 1
 
 def profile_document(result: ProfileResult) -> str:
     fields = public_fields(result)
-    fields["launches"] = [
-        {**public_fields(each), "best": each.best and launch_fields(each.best)}
-        for each in result.launches
-    ]
+    fields["launches"] = [*map(_fields_of, result.launches)]
     return document("profile", fields, version=VERSION)
+
+
+def _fields_of(launch: ProfiledLaunch) -> dict[str, Any]:
+    best, held = launch.best, launch.held
+    return public_fields(launch) | {
+        "best": best and launch_fields(best),
+        "held": held and launch_fields(held.launch) | public_fields(held, without="launch"),
+    }
 
 
 def is_profile_document(path: str | os.PathLike[str]) -> bool:
@@ -66,6 +72,8 @@ class _Reader(TypedReader):
             kinds |= {"shared_bytes": int, "needs_shared_opt_in": bool}
             given = {name: self.read(value.get(name), each, where) for name, each in kinds.items()}
             return Launch(**given, device=self._device)
+        if kind is HeldLaunch and isinstance(value, dict):
+            return self.read_fields(value, kind, where, launch=self.read(value, Launch[Any], where))
         found = super().read(value, kind, where)
         if kind is ProfiledLaunch and not _is_coherent(found):
             raise unexpected(value, where)
@@ -76,7 +84,8 @@ def _is_coherent(launch: ProfiledLaunch) -> bool:
     """What reports and `launchcfg run` rely on, beyond each field's type."""
     # OpenCL allows a launch of no threads, and a program may launch an empty grid by mistake.
     grids = [(size, 0) for size in (launch.global_size, launch.blocks)]
-    sizes = [*grids, *((size, 1) for size in (launch.threads, *(launch.best or ())))]
+    advised = *(launch.best or ()), *(launch.held.launch if launch.held else ())
+    sizes = [*grids, *((size, 1) for size in (launch.threads, *advised))]
     listed = [extents(size, "a size", minimum=least) for size, least in sizes if size is not None]
     return (
         len({len(size) for size in listed}) == 1

@@ -6,12 +6,17 @@ from collections.abc import Iterator, Sequence
 
 from launchcfg.model.integers import format_extents
 from launchcfg.profiling.result import Extent, ProfiledLaunch, ProfileResult
+from launchcfg.reports.launch_code import held_profile_code
 from launchcfg.reports.sweep_table import duration, figure
 from launchcfg.reports.terminal import byte_size, counted, percent, shortened
 
 CHECKED_ON_THIS_INPUT = (
     "Each change gave the program's own output on snapshots of this input. That is evidence, and "
     "no proof for other inputs: run the program's own tests after changing it."
+)
+HELD = (
+    "Holding fewer blocks on each SM gains more. That takes an edit of the program, so it is "
+    "neither applied nor counted in the saving:"
 )
 
 _NAME_WIDTH = 60
@@ -21,14 +26,27 @@ _GIGA_A_SECOND = 1e3
 def advice(launch: ProfiledLaunch) -> str:
     """`at solver.cu:88, 256 threads to 32: 1.55x on 31% of GPU time`."""
     assert launch.best is not None and launch.gain is not None
-    place = launch.source_line and f"at {os.path.basename(launch.source_line)}, "
     new = format_extents(launch.best.threads)
     change = (
         f"the driver's block to {new} threads"
         if launch.threads is None
         else f"{format_extents(launch.threads)} thread{'s' * (launch.threads != 1)} to {new}"
     )
-    return f"{place or ''}{change}: {launch.gain:.2f}x on {share(launch.share)} of GPU time"
+    return _headline(launch, change, launch.gain)
+
+
+def held_advice(launches: Sequence[ProfiledLaunch]) -> Iterator[tuple[str, str]]:
+    """For each that has a held launch: what it gains, and the lines to paste."""
+    for launch in launches:
+        if held := launch.held:
+            threads = format_extents(held.launch.threads)
+            change = f"{threads} threads, held to {counted(held.resident_blocks, 'block')} an SM"
+            yield _headline(launch, change, held.gain), held_profile_code(launch.symbol, held)
+
+
+def _headline(launch: ProfiledLaunch, change: str, gain: float) -> str:
+    place = launch.source_line and f"at {os.path.basename(launch.source_line)}, "
+    return f"{place or ''}{change}: {gain:.2f}x on {share(launch.share)} of GPU time"
 
 
 def change_detail(launch: ProfiledLaunch) -> str:
@@ -57,7 +75,8 @@ def saving_sentence(result: ProfileResult) -> str | None:
         return "No launch was replayed, so there is no advice."
     if not result.winners:
         replayed = sum(each.share for each in result.launches if each.replayed)
-        return f"No launch is worth changing. The replays covered {share(replayed)} of GPU time."
+        what = "block size alone" if any(each.held for each in result.launches) else "launch"
+        return f"No {what} is worth changing. The replays covered {share(replayed)} of GPU time."
 
     def saving(microseconds: float) -> str:
         sign = "-" if microseconds < 0 else ""
@@ -89,10 +108,24 @@ def left_alone(launches: Sequence[ProfiledLaunch]) -> Iterator[tuple[str, str]]:
     """Each reason once, with the kernels that it holds for."""
     names: dict[str, dict[str, None]] = defaultdict(dict)
     for launch in launches:
-        if launch.reason:
+        if launch.reason and not launch.held:
             names[launch.reason][name_of(launch)] = None
     for reason, kernels in names.items():
         yield ", ".join(kernels), reason
+
+
+LAUNCH_HEADERS = ("count", "threads", "blocks", "time", "share", "occupancy")
+
+
+def launch_cells(launch: ProfiledLaunch) -> tuple[str | None, ...]:
+    return (
+        f"{launch.count:,}",
+        size(launch.threads),
+        size(launch.blocks),
+        duration(launch.total_us),
+        share(launch.share),
+        _known_percent(launch.occupancy),
+    )
 
 
 COUNTER_HEADERS = ("occupancy", "achieved", "DRAM", "GB/s", "f32 GF/s", "f64 GF/s", "roof")
@@ -108,8 +141,8 @@ def counter_cells(launch: ProfiledLaunch, result: ProfileResult) -> tuple[str | 
 
     least_us = result.ceilings and result.ceilings.least_us(counters)
     return (
-        known_percent(launch.occupancy),
-        known_percent(counters.achieved_occupancy),
+        _known_percent(launch.occupancy),
+        _known_percent(counters.achieved_occupancy),
         None if counters.dram_bytes is None else byte_size(round(counters.dram_bytes)),
         rate(counters.dram_bytes),
         rate(counters.flops_f32),
@@ -140,5 +173,5 @@ def share(fraction: float) -> str:
     return "<1%" if 0 < fraction < 0.005 else percent(fraction)
 
 
-def known_percent(fraction: float | None) -> str | None:
+def _known_percent(fraction: float | None) -> str | None:
     return None if fraction is None else percent(fraction)

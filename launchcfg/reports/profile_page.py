@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from launchcfg.profiling.result import ProfiledLaunch, ProfileResult
 from launchcfg.reports import profile_findings as findings
-from launchcfg.reports.markup import Html, element, joined, labelled_html, table_html
+from launchcfg.reports.markup import Html, element, joined, labelled_html, preformatted, table_html
 from launchcfg.reports.page import folded, section, whole_page
 from launchcfg.reports.phrases import device_title
 from launchcfg.reports.sweep_table import duration
@@ -43,28 +43,29 @@ def _verdict(result: ProfileResult) -> Html:
         )
         for each in result.winners
     ]
+    held = [
+        element("li", element("strong", headline), preformatted(code))
+        for headline, code in findings.held_advice(result.launches)
+    ]
     return element(
         "div",
         element("h2", "Which launches are worth changing?"),
         element("ol", *changes, class_="changes") if changes else None,
         element("p", saving, class_="headline"),
-        element("p", findings.CHECKED_ON_THIS_INPUT, class_="aside") if changes else None,
+        element("p", findings.HELD) if held else None,
+        element("ul", *held, class_="changes") if held else None,
+        element("p", findings.CHECKED_ON_THIS_INPUT, class_="aside") if changes or held else None,
         class_="verdict",
     )
 
 
 def _times(result: ProfileResult, shown: Sequence[ProfiledLaunch]) -> list[Html | None]:
-    headers = "kernel", "line", "count", "threads", "blocks", "time", "share", "occupancy", "best"
+    headers = "kernel", "line", *findings.LAUNCH_HEADERS, "best"
     rows = [
         (
             findings.name_of(each),
             each.source_line,
-            f"{each.count:,}",
-            findings.size(each.threads),
-            findings.size(each.blocks),
-            duration(each.total_us),
-            findings.share(each.share),
-            findings.known_percent(each.occupancy),
+            *findings.launch_cells(each),
             each.best and findings.size(each.best.threads),
         )
         for each in shown

@@ -1,17 +1,18 @@
 """A profile for the terminal: what to change first, then where the time went."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 
-from launchcfg.profiling.result import ProfiledLaunch, ProfileResult
+from launchcfg.profiling.result import HeldLaunch, ProfiledLaunch, ProfileResult
 from launchcfg.reports import profile_findings as findings
 from launchcfg.reports.csv_text import csv_text
 from launchcfg.reports.phrases import device_title
-from launchcfg.reports.sweep_table import duration
 from launchcfg.reports.terminal import WIDTH, counted, labelled, paragraph, shortened, table
 
 _MAX_CHANGES = 10
 _MAX_ROWS = 20
 _LEAST_NAME_WIDTH = 16
+_HELD_HEADERS = "held_threads", "held_blocks", "held_shared_bytes", "held_gain"
 
 
 def profile_text(result: ProfileResult) -> str:
@@ -22,7 +23,7 @@ def profile_text(result: ProfileResult) -> str:
         parts += [labelled([*device, *findings.totals(result)]), _launches(result, shown)]
     if measured := [each for each in shown if findings.has_known_counters(each)]:
         rows = [findings.counter_cells(each, result) for each in measured]
-        parts.append(_named_table(measured, findings.COUNTER_HEADERS, rows, ">" * len(rows[0])))
+        parts.append(_named_table(measured, findings.COUNTER_HEADERS, rows))
     if others := [each for each in shown if each.counters and each not in measured]:
         lines = (f"{findings.name_of(each)}: {findings.collected(each)}" for each in others)
         parts.append("\n".join(paragraph(line, label="- ") for line in lines))
@@ -47,11 +48,18 @@ def profile_csv(result: ProfileResult) -> str:
             *(map(findings.size, each.best) if each.best else (None, None)),
             *(getattr(each.counters, name, None) for name in counters),
             each.reason,
+            *_held_cells(each.held),
         )
         for each in result.launches
     )
     headers = "kernel", *sizes, *plain, "best_threads", "best_blocks", *counters, "reason"
-    return csv_text(headers, rows)
+    return csv_text((*headers, *_HELD_HEADERS), rows)
+
+
+def _held_cells(held: HeldLaunch | None) -> tuple[object, ...]:
+    if held is None:
+        return (None,) * len(_HELD_HEADERS)
+    return *map(findings.size, held.launch), held.launch.shared_bytes, held.gain
 
 
 def _answer(result: ProfileResult) -> Iterator[str]:
@@ -65,26 +73,21 @@ def _answer(result: ProfileResult) -> Iterator[str]:
         yield f"The page and --json also list {counted(len(rest), 'smaller change')}."
     if saving := findings.saving_sentence(result):
         yield paragraph(saving)
-    if result.winners:
+    held = [
+        f"{paragraph(headline)}\n{textwrap.indent(code, '    ')}"
+        for headline, code in findings.held_advice(result.launches)
+    ]
+    if held:
+        yield "\n".join([paragraph(findings.HELD), *held])
+    if result.winners or held:
         yield paragraph(findings.CHECKED_ON_THIS_INPUT)
     if any(each.source_line is None for each in result.winners):
         yield paragraph("Build the program with -g to see the line of each launch.")
 
 
 def _launches(result: ProfileResult, shown: Sequence[ProfiledLaunch]) -> str:
-    rows = [
-        (
-            f"{each.count:,}",
-            findings.size(each.threads),
-            findings.size(each.blocks),
-            duration(each.total_us),
-            findings.share(each.share),
-            findings.known_percent(each.occupancy),
-        )
-        for each in shown
-    ]
-    headers = "count", "threads", "blocks", "time", "share", "occupancy"
-    text = _named_table(shown, headers, rows, ">>>>>>")
+    rows = [*map(findings.launch_cells, shown)]
+    text = _named_table(shown, findings.LAUNCH_HEADERS, rows)
     if rest := result.launches[len(shown) :]:
         rest_share = findings.share(sum(each.share for each in rest))
         text += f"\nand {len(rest):,} more, with {rest_share} of the time: --json lists them all"
@@ -92,12 +95,10 @@ def _launches(result: ProfileResult, shown: Sequence[ProfiledLaunch]) -> str:
 
 
 def _named_table(
-    launches: Sequence[ProfiledLaunch],
-    headers: Sequence[str],
-    rows: Sequence[Sequence[object]],
-    align: str,
+    launches: Sequence[ProfiledLaunch], headers: Sequence[str], rows: Sequence[Sequence[object]]
 ) -> str:
     """With the kernels' names in front, cut to the room that the other columns leave."""
+    align = ">" * len(headers)
     taken = max(map(len, table(headers, rows, align).splitlines()))
     width = max(WIDTH - taken - 2, _LEAST_NAME_WIDTH)
     named = (

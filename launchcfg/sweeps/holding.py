@@ -7,16 +7,23 @@ driver would then grow the shared part at the cache's cost. A small carve-out st
 import dataclasses
 import math
 from collections.abc import Iterator
+from typing import Any
 
 from launchcfg.catalog.architectures import NvidiaArchitecture
+from launchcfg.model.device import Device
 from launchcfg.model.integers import as_shape
+from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
+from launchcfg.sizing.options import Options
+from launchcfg.sizing.plan import Plan
 from launchcfg.sweeps.configurations import Configuration
 from launchcfg.sweeps.measurement import ArgumentSource, Measurements, Method, Progress, measure
 from launchcfg.sweeps.result import CARVEOUT, RESIDENT_BLOCKS, Trial
 from launchcfg.sweeps.summary import trial_at
-from launchcfg.traits.description import Traits
 from launchcfg.worker.client import Worker
+
+LEAST_HELD_GAIN = 1.05
+"""Over the best launch that needs nothing else."""
 
 # The driver rounds it up to the next size that the SM has, which from sm_80 on is 8 KiB.
 _CARVEOUT_PERCENT = 3
@@ -24,7 +31,6 @@ _CARVEOUT_BYTES = 8192
 
 _RESIDENT_THREADS = (64, 128, 256, 512, 1024)
 _RESIDENT_BLOCKS = (2, 4, 1)
-_LEAST_GAIN = 1.05
 _MOST_SECONDS = 1.0
 
 _SECTOR_BYTES = 32
@@ -32,18 +38,13 @@ _LEAST_UNROLLED_ACCESSES = 8
 
 
 def held_trial(
-    worker: Worker,
-    found: Measurements,
-    traits: Traits | None,
-    source: ArgumentSource,
-    method: Method,
-    progress: Progress,
+    worker: Worker, found: Measurements, source: ArgumentSource, method: Method, progress: Progress
 ) -> Trial | None:
     """One that clearly beats the winner, over which its `speedup` is. This replaces the job."""
-    if not (found.winners and worker.is_isolated and traits and _walks_rows(traits)):
+    if not found.winners or not worker.is_isolated or method.cooperative:
         return None
     best = found.configurations[found.winners[0]]
-    if method.cooperative or not (held := list(_held_configurations(best, found))):
+    if not (held := list(held_configurations(best, found))):
         return None
     seconds = min(method.budget_seconds, _MOST_SECONDS)
     method = dataclasses.replace(method, first_is_baseline=True, budget_seconds=seconds)
@@ -53,33 +54,26 @@ def held_trial(
     if not again.winners or 0 in again.failures:
         return None
     trial = trial_at(again, again.winners[0], again.samples[0])
-    if (trial.speedup or 0) < _LEAST_GAIN:
+    if (trial.speedup or 0) < LEAST_HELD_GAIN:
         return None
     # The occupancy model knows nothing of a carve-out.
     return dataclasses.replace(trial, occupancy=None, limiters=())
 
 
-def _walks_rows(traits: Traits) -> bool:
-    """Whether each thread goes over memory of its own, away from its neighbours'."""
-    apart = [each for each in traits.accesses if each.stride_bytes[0] >= _SECTOR_BYTES]
-    return len(apart) >= _LEAST_UNROLLED_ACCESSES or any(each.loop is not None for each in apart)
+def held_configurations(plain: Configuration, found: Measurements) -> Iterator[Configuration]:
+    """Of that build, at blocks that were sound: one for each number of resident threads.
 
-
-def _held_configurations(best: Configuration, found: Measurements) -> Iterator[Configuration]:
-    """Of the winner's build, at blocks that were sound: one for each number of resident threads."""
-    device, kernel = best.launch.device, best.kernel
+    There are none where holding cannot be done, or is unlikely to gain.
+    """
+    device, kernel = plain.launch.device, plain.kernel
     row = device.architecture
     if not (isinstance(row, NvidiaArchitecture) and row.reserved_shared_bytes):
         return
     if device.runtime != "cuda" or kernel.shared_bytes or kernel.cluster:
         return
-    slowest_first = sorted(found.samples, key=lambda index: -min(found.samples[index], default=0))
-    sound = (found.configurations[index] for index in slowest_first if index not in found.failures)
-    launches = {
-        math.prod(as_shape(each.launch.threads)): each.launch
-        for each in sound
-        if each.parameters == best.parameters and not (each.cannot_win or each.launch.shared_bytes)
-    }
+    launches = _fastest_by_threads(plain, found)
+    if not (launches and _walks_rows(kernel, device)):
+        return
     carved = dataclasses.replace(kernel, carveout_percent=_CARVEOUT_PERCENT)
     for threads in _RESIDENT_THREADS:
         for blocks in _RESIDENT_BLOCKS:
@@ -88,5 +82,23 @@ def _held_configurations(best: Configuration, found: Measurements) -> Iterator[C
                 padding_bytes = _CARVEOUT_BYTES // blocks - row.reserved_shared_bytes
                 padded = Launch(launch.threads, launch.blocks, padding_bytes, False, device)
                 settings = (RESIDENT_BLOCKS, blocks), (CARVEOUT, _CARVEOUT_PERCENT)
-                yield Configuration(padded, carved, (*best.parameters, *settings))
+                yield Configuration(padded, carved, (*plain.parameters, *settings))
                 break
+
+
+def _fastest_by_threads(plain: Configuration, found: Measurements) -> dict[int, Launch[Any]]:
+    sound = [index for index in found.checked if index not in found.failures]
+    sound.sort(key=lambda index: min(found.samples.get(index, ()), default=math.inf), reverse=True)
+    return {
+        math.prod(as_shape(each.launch.threads)): each.launch
+        for each in (found.configurations[index] for index in sound)
+        if each.parameters == plain.parameters and not (each.cannot_win or each.launch.shared_bytes)
+    }
+
+
+def _walks_rows(kernel: Kernel, device: Device) -> bool:
+    """Whether each thread goes over memory of its own, away from its neighbours'."""
+    traits = Plan(kernel, device, Options()).traits
+    accesses = traits.accesses if traits else ()
+    apart = [each for each in accesses if each.stride_bytes[0] >= _SECTOR_BYTES]
+    return len(apart) >= _LEAST_UNROLLED_ACCESSES or any(each.loop is not None for each in apart)

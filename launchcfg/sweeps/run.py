@@ -62,9 +62,7 @@ def run_sweep(request: Request, worker: Worker, progress: Progress) -> Result:
         result = with_counters(result, found, worker, progress)
     try:
         if result.stopped != "interrupted":
-            held = held_trial(
-                worker, found, plan.traits, prepared.arguments, prepared.method, progress
-            )
+            held = held_trial(worker, found, prepared.arguments, prepared.method, progress)
             result = dataclasses.replace(result, held=held)
     except KeyboardInterrupt:
         result = dataclasses.replace(result, stopped="interrupted")

@@ -1,13 +1,18 @@
 """The CUDA tracer under NVIDIA's own structures, and its replay, on stand-ins for the driver."""
 
+import csv
+import html
 import json
 import shutil
 import signal
 import sys
+from dataclasses import replace
 
 import pytest
 
-from launchcfg import Profile
+from launchcfg import Profile, load
+from launchcfg.reports.profile_page import profile_page
+from launchcfg.reports.profile_text import profile_csv
 from launchcfg.runtimes.cupti import PASSES, Cupti
 from tests.support.fixtures import EXAMPLES
 from tests.support.oracles import CUDA_WHEELS, ROOT, need_module, need_path
@@ -32,7 +37,9 @@ def program(tmp_path):
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib" / "libcupti.so.13").symlink_to(library)
     (script := tmp_path / "app.py").write_text(SCRIPT)
-    return lambda mode: (sys.executable, script, library, EXAMPLES / "vcopy.cubin", mode)
+    return lambda mode, cubin=EXAMPLES / "vcopy.cubin": (
+        (sys.executable, script, library, cubin, mode)
+    )
 
 
 @pytest.mark.parametrize(
@@ -68,6 +75,7 @@ def test_a_launch_is_replayed_changed_and_confirmed(program, settings, tmp_path)
     outcome = command(*words, *program("exit"), **settings)
     plain, in_graph, cooperative = outcome.document["launches"]
     assert (plain["best"]["threads"], plain["best"]["blocks"]) == (192, 22)
+    assert plain["held"] is None  # Its threads walk no rows.
     assert outcome.document["predicted_saving_us"] == pytest.approx(4, rel=0.01)
     assert outcome.document["measured_saving_us"] == pytest.approx(4)
     assert "only in graphs" in in_graph["reason"] and "cooperative" in cooperative["reason"]
@@ -77,10 +85,62 @@ def test_a_launch_is_replayed_changed_and_confirmed(program, settings, tmp_path)
     assert max(path.stat().st_size for path in (folder / "snapshots").iterdir()) == 16384
 
 
+def row_walk(tmp_path):
+    """The stand-ins run it as a copy: only its machine code is read."""
+    (source := tmp_path / "walk.cu").write_text("""
+        extern "C" __global__ void vcopy(const float* in, float* out, int n) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            for (int j = 0; i < n && j < n % 64; j++) out[i] += in[i * 64 + j];
+        }""")
+    (cubin := tmp_path / "walk.cubin").write_bytes(load(source, device="h100").image.read())
+    return cubin
+
+
+def test_a_held_launch_is_reported_beside_the_best_and_never_applied(program, settings, tmp_path):
+    folder, words = tmp_path / "profile", program("exit", row_walk(tmp_path))
+    document = command("profile", "--confirm", "--json", "-o", folder, *words, **settings).document
+    plain = document["launches"][0]
+    assert (plain["best"]["threads"], plain["best"]["shared_bytes"]) == (192, 0)
+    assert plain["held"] == {
+        "threads": 256,
+        "blocks": 16,
+        "global_size": 4096,
+        "shared_bytes": 3072,
+        "needs_shared_opt_in": False,
+        "resident_blocks": 2,
+        "carveout_percent": 3,
+        "gain": pytest.approx(3, rel=0.01),
+    }
+    savings = document["predicted_saving_us"], document["measured_saving_us"]
+    assert savings == pytest.approx((4, 4), rel=0.01)
+
+    saved = Profile.load(folder)
+    assert saved.to_dict() == document
+    assert "256 threads, held to 2 blocks an SM: 3.00x" in str(saved)
+    for report in (str(saved), html.unescape(profile_page(saved))):
+        assert "(vcopy, cudaFuncAttributePreferredSharedMemoryCarveout, 3);\n" in report
+        assert "vcopy<<<16, 256, 3072>>>(...);" in report
+    row = next(csv.DictReader(profile_csv(saved).splitlines()))
+    assert (row["best_threads"], row["held_threads"], row["held_shared_bytes"]) == (
+        ("192", "256", "3072")
+    )
+
+    alone = replace(saved.launches[0], best=None, gain=None, reason="no other size is faster")
+    text = str(replace(saved, launches=(alone,)))
+    assert "No block size alone is worth" in text and "<<<" in text and "Left as" not in text
+
+
+def test_a_held_launch_that_skips_its_work_is_not_reported(program, settings, tmp_path):
+    words = "profile", "--json", *program("exit", row_walk(tmp_path))
+    plain = command(*words, **settings, STAND_IN_HELD_DOES_NOTHING=1).document["launches"][0]
+    assert (plain["best"]["threads"], plain["held"]) == (192, None)
+
+
 def test_a_folder_of_version_1_opens_whole_replays_and_applies(program, settings, tmp_path):
     folder = shutil.copytree(ROOT / "tests" / "released" / "profile-v1", tmp_path / "profile")
     stored = json.loads((folder / "profile.json").read_text())
-    assert Profile.load(folder).to_dict()["launches"] == stored["launches"]
+    opened = Profile.load(folder).to_dict()["launches"]
+    assert opened == [{**each, "held": None} for each in stored["launches"]]
     again = command("profile", "--json", "-o", folder, **settings).document
     assert again["launches"][0]["best"] == stored["launches"][0]["best"]
     printed = command("run", folder, "--", *program("exit"), **settings).out.splitlines()

@@ -33,6 +33,19 @@ def test_hidden_memory_is_replayed_and_no_trap_is_advised():
         assert (counters["flops_f32"], counters["flops_f64"]) == (2048 * 2048, 0)
 
 
+def test_a_walk_over_rows_is_advised_to_hold_few_blocks_and_gains_as_predicted():
+    program = built("row-walk", "nvcc", "-O2", "-arch=native", PROGRAMS / "row_walk.cu")
+    (launch,) = command("profile", "--json", program).document["launches"]
+    held = launch["held"]
+    assert held["gain"] > 1.2 * (launch["gain"] or 1)
+    edits = held["threads"], held["shared_bytes"], held["carveout_percent"]
+    edited = command("profile", "--json", "--trace-only", program, *edits)
+    assert edited.status == 0
+    measured_gain = launch["total_us"] / edited.document["launches"][0]["total_us"]
+    print(launch, measured_gain)
+    assert measured_gain == pytest.approx(held["gain"], rel=0.15)
+
+
 @pytest.mark.parametrize(
     "ending, status", [("abort", 128 + signal.SIGABRT), ("_exit", 0), ("reset", 0)]
 )

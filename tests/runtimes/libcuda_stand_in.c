@@ -102,6 +102,7 @@ static void execute(Node node)
     if (node.function != VCOPY) return;
     now_us += 10 * is_cold, is_cold = 0;
     if (node.threads == 640) fault = ILLEGAL_ADDRESS;
+    if (node.is_held && setting("STAND_IN_HELD_DOES_NOTHING", 0)) return;
     size_t covered = (size_t)node.blocks * node.threads;
     memmove(node.out, node.in, 4 * (covered < node.n ? covered : node.n));
 }
