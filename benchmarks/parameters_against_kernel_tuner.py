@@ -1,108 +1,75 @@
 """A sweep with parameters beside Kernel Tuner's search of the same space, with empty caches.
 
     pip install kernel_tuner cupy-cuda13x
-    python -m benchmarks.parameters_against_kernel_tuner
+    python -m benchmarks.parameters_against_kernel_tuner [--seeds 3]
 
-Each tuner has a process of its own, and checks every trial against the same expected values. The
-two winners are then timed in turn, in one sweep.
+Each run has a new process, and is timed from before the tuner's import to its answer. Both check
+every trial against the same expected values. `sweep` has its default of 100 trials, and Kernel
+Tuner three times as many. All winners are then timed in turn, in one sweep.
 """
 
 import argparse
-import itertools
 import os
+import random
+import statistics
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import fftconvolve
 
-from launchcfg import sweep
-from launchcfg.model.formula import Condition
-
-HERE = Path(__file__).parent
-SIDE = 2048
-BLOCKS = {"BX": [8, 16, 32, 64, 128, 256], "BY": [1, 2, 4, 8, 16, 32]}
-TILES = {"COLS": [1, 2, 3, 4, 6, 8], "ROWS": [1, 2, 3, 4, 6, 8]}
-WHOLE_WAVES = "32 <= BX * BY <= 1024"
+from benchmarks.own_spaces import CASES, arrays_for
 
 
-class Case(NamedTuple):
-    path: Path
-    parameters: dict
-    where: list
-    args: list
-    expected: np.ndarray
+class Run(NamedTuple):
+    winner: dict
+    trials: int
+    seconds: float
 
 
-def case_named(name):
-    random, sides = np.random.default_rng(0), [np.int32(SIDE)] * 3
-    out = np.zeros((SIDE, SIDE), np.float32)
-    if name == "tiled_sgemm":
-        a, b = random.random((2, SIDE, SIDE), np.float32)
-        return Case(
-            HERE.parent / "examples" / "tiled_sgemm.cu",
-            BLOCKS | TILES | {"STEP": [4, 8, 16, 32]},
-            [WHOLE_WAVES, "(BX * COLS + BY * ROWS) * STEP <= 12288"],
-            [a, b, out, *sides],
-            a @ b,
-        )
-    image, weights = (random.random((side, side), np.float32) for side in (SIDE + 8, 9))
-    return Case(
-        HERE / "convolution.cu",
-        BLOCKS | TILES | {"STAGED": [0, 1], "UNROLL": [1, 3]},
-        [WHOLE_WAVES, "STAGED == 0 or (BX * COLS + 8) * (BY * ROWS + 8) <= 12288"],
-        [image, weights, out, *sides[:2]],
-        fftconvolve(image.astype(float), weights[::-1, ::-1], "valid").astype(np.float32),
-    )
+def swept(case, args, expected, **options):
+    from launchcfg import sweep
 
-
-def size_of(case):
-    conditions = [Condition(text, "where", case.parameters) for text in case.where]
-    rows = itertools.product(*case.parameters.values())
-    combinations = (dict(zip(case.parameters, row, strict=True)) for row in rows)
-    return sum(all(each.value(values) for each in conditions) for values in combinations)
-
-
-def swept(case, where):
     return sweep(
         case.path,
-        (SIDE, SIDE),
-        args=case.args,
-        check={2: case.expected},
+        expected.shape,
+        args=args,
+        check={2: expected},
         parameters=case.parameters,
-        where=where,
         block_macro="BX,BY",
         per_thread="COLS,ROWS",
         remember=False,
+        **{"where": case.where, **options},
     )
 
 
-def with_launchcfg(case, options):
-    found = swept(case, case.where)
+def with_launchcfg(case, args, expected, evaluations, seed):
+    found = swept(case, args, expected, evaluations=evaluations, seed=seed)
     return found.best_parameters, len(found.trials)
 
 
-def with_kernel_tuner(case, options):
+def with_kernel_tuner(case, args, expected, evaluations, seed):
     from kernel_tuner import tune_kernel
 
+    random.seed(seed)
+    np.random.seed(seed)
     results, _ = tune_kernel(
         case.path.stem,
         case.path.read_text(),
-        (SIDE, SIDE),
-        case.args,
+        expected.shape,
+        args,
         case.parameters,
         restrictions=case.where,
         block_size_names=["BX", "BY"],
         grid_div_x=["BX", "COLS"],
         grid_div_y=["BY", "ROWS"],
-        answer=[case.expected if at == 2 else None for at in range(len(case.args))],
-        atol=1e-4 * case.expected.mean(),
-        strategy=options.strategy,
-        strategy_options={"max_fevals": options.evaluations, "time_limit": options.seconds},
+        answer=[expected if at == 2 else None for at in range(len(args))],
+        atol=1e-4 * expected.mean(),
+        # Of ten strategies, it came nearest to the best of the recorded spaces in 200 trials.
+        strategy="genetic_algorithm",
+        strategy_options={"max_fevals": evaluations},
         lang="CUPY",
         quiet=True,
     )
@@ -111,34 +78,52 @@ def with_kernel_tuner(case, options):
     return {name: best[name] for name in case.parameters}, len(results)
 
 
-def tuned(tuner, name, options):
-    case = case_named(name)
+TUNERS = {"launchcfg": (with_launchcfg, 100), "Kernel Tuner": (with_kernel_tuner, 300)}
+
+
+def timed_run(tuner, *arguments):
     with tempfile.TemporaryDirectory() as folder:
         for variable in ("LAUNCHCFG_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH"):
             os.environ[variable] = folder
         began = time.monotonic()
-        return *tuner(case, options), time.monotonic() - began
+        return Run(*tuner(*arguments), time.monotonic() - began)
+
+
+def in_a_new_process(tuner, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(timed_run, tuner, *arguments).result()
+
+
+def compare(name, seeds):
+    subject = CASES[name], *arrays_for(name)
+    runs = {label: [] for label in TUNERS}
+    for seed in range(seeds):
+        for label, (tuner, evaluations) in TUNERS.items():
+            runs[label].append(in_a_new_process(tuner, *subject, evaluations, seed))
+            print(f"{name}, seed {seed}, {label}: {runs[label][-1]}", flush=True)
+    winners = [run.winner for each in runs.values() for run in each]
+    final = swept(*subject, where=winners.__contains__)
+    print(f"{name}: {len(CASES[name].configurations())} configurations, on {final.device.name}")
+    means = []
+    for label, each in runs.items():
+        times = [t.median_us for run in each for t in final.trials if t.parameters == run.winner]
+        means.append((statistics.mean(run.seconds for run in each), statistics.mean(times)))
+        print(f"  {label}: {means[-1][0]:.2f} s, winners of {times} us")
+    wall, winner = np.divide(*means)
+    print(f"  ours over theirs: {wall:.3f} of the wall time, {winner:.3f} of the winner's time")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("kernels", nargs="*", default=["tiled_sgemm", "convolution"])
-    parser.add_argument("--strategy", default="genetic_algorithm", help="Kernel Tuner's")
-    parser.add_argument("--evaluations", type=int, default=300, help="Kernel Tuner's")
-    parser.add_argument("--seconds", type=float, default=3600, help="Kernel Tuner's time limit")
+    parser.add_argument("kernels", nargs="*", default=[*CASES])
+    parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
+    # So that no timed run is the one that reads the libraries from the disk.
+    first = options.kernels[0]
+    for tuner, _ in TUNERS.values():
+        in_a_new_process(tuner, CASES[first], *arrays_for(first), 4, 0)
     for name in options.kernels:
-        case, winners = case_named(name), {}
-        print(f"{name}: {size_of(case)} configurations", flush=True)
-        for label, tuner in (("launchcfg", with_launchcfg), ("Kernel Tuner", with_kernel_tuner)):
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                winner, trials, seconds = process.submit(tuned, tuner, name, options).result()
-            print(f"  {label:12} {trials} trials in {seconds:.1f} s: {winner}", flush=True)
-            winners[label] = winner
-        final = swept(case, list(winners.values()).__contains__)
-        for label, winner in winners.items():
-            [median_us] = [each.median_us for each in final.trials if each.parameters == winner]
-            print(f"  {label:12} winner on {final.device.name}: {median_us} us", flush=True)
+        compare(name, options.seeds)
 
 
 if __name__ == "__main__":

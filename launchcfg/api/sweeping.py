@@ -154,7 +154,7 @@ def sweep(
         began=began,
         choice=DeviceChoice(kernel, device, _words(compiler_flags, "compiler_flags", shlex.split)),
     )
-    with opened_worker(request.choice, in_process, request.timeout_seconds) as worker:
+    with opened_worker(request, in_process) as worker:
         from launchcfg.sweeps.run import run_sweep
 
         with progress_bar(progress) as show_progress:

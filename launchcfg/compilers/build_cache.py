@@ -3,12 +3,14 @@
 import glob
 import hashlib
 import os
+from collections.abc import Iterable
 from functools import cache
 
 from launchcfg.compilers.compiling import Compiled, compile_with_notes, installed_compilers
 from launchcfg.compilers.includes import texts_of
-from launchcfg.model.code import Language, Source
-from launchcfg.model.device import Device, Vendor
+from launchcfg.compilers.job import Compiler
+from launchcfg.model.code import Source
+from launchcfg.model.device import Device
 from launchcfg.store.builds import read_build, write_build
 from launchcfg.store.identity import key_of
 
@@ -20,14 +22,16 @@ class BuildCache:
     """For one sweep, during which the installed compilers are taken to stay as they are."""
 
     def __init__(self) -> None:
-        self._toolchain = cache(_toolchain)
+        # Looking for them takes longer than all else that this process does for a build.
+        self._installed = cache(lambda vendor, language: [*installed_compilers(vendor, language)])
+        self._toolchain = cache(lambda *route: _toolchain(self._installed(*route)))
 
     def compile(self, source: Source, device: Device) -> Compiled:
         """As `compile_with_notes`."""
         key = self._key(source, device)
         if key and (binary := read_build(key)):
             return Compiled(binary, "the build cache", ())
-        compiled = compile_with_notes(source, device)
+        compiled = compile_with_notes(source, device, installed=self._installed)
         # The second key differs if a header was edited while the compiler ran.
         if key and not compiled.notes and key == self._key(source, device):
             write_build(key, compiled.binary)
@@ -47,8 +51,8 @@ class BuildCache:
         )
 
 
-def _toolchain(vendor: Vendor, language: Language) -> list[object]:
-    paths = [path for compiler in installed_compilers(vendor, language) for path in compiler.files]
+def _toolchain(compilers: Iterable[Compiler]) -> list[object]:
+    paths = [path for compiler in compilers for path in compiler.files]
     # This package writes the compilers' commands, so an upgrade of it counts too.
     paths += sorted(glob.glob(os.path.join(glob.escape(os.path.dirname(__file__)), "*.*")))
     return [

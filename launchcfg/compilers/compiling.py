@@ -109,7 +109,11 @@ def with_instance(source: Source, name: str | None) -> Source:
 
 
 def compile_with_notes(
-    source: Source, device: Device, *, timeout_seconds: float = TIMEOUT_SECONDS
+    source: Source,
+    device: Device,
+    *,
+    timeout_seconds: float = TIMEOUT_SECONDS,
+    installed: Callable[[Vendor, Language], Iterable[Compiler]] = installed_compilers,
 ) -> Compiled:
     """Try each installed compiler in turn, since each takes sources that another refuses."""
     if mismatch := why_not_compilable(source, device):
@@ -118,7 +122,7 @@ def compile_with_notes(
     assert target is not None
     route = _ROUTES[device.vendor, source.language]
     failures: list[tuple[Compiler, str]] = []
-    for compiler in _loadable_first(route.compilers(), device):
+    for compiler in _loadable_first(installed(device.vendor, source.language), device):
         try:
             with laid_out(source, target, timeout_seconds) as job:
                 binary = compiler.build(job)

@@ -59,11 +59,12 @@ class Job:
 
     def offer_headers(self, headers: Mapping[str, str]) -> str:
         """Write these headers, by name, and give the flag that finds them."""
+        root = self.folder / "headers"
+        for folder in {(root / name).parent for name in headers}:
+            folder.mkdir(parents=True, exist_ok=True)
         for name, text in headers.items():
-            path = self.folder / "headers" / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text)
-        return self.include_flag(self.folder / "headers")
+            (root / name).write_bytes(text.encode())
+        return self.include_flag(root)
 
     def run(self, *command: str | Path, environment: Mapping[str, str] | None = None) -> bytes:
         """Run a command that writes `output`, and give those bytes."""

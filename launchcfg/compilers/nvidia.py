@@ -26,7 +26,7 @@ def cuda_compilers() -> Iterator[Compiler]:
     """NVRTC is quicker and needs no host compiler; only nvcc takes a file with host code."""
     roots = toolkits.cuda_roots()
     for library in toolkits.libraries("nvrtc", roots):
-        yield _from_library("NVRTC", _nvrtc, library)
+        yield _from_library("NVRTC", partial(_nvrtc, _toolkit_headers(library, roots)), library)
     for program in toolkits.programs("nvcc", roots):
         yield _from_program("nvcc", _nvcc, program)
 
@@ -54,9 +54,8 @@ def opencl_compilers() -> Iterator[Compiler]:
 
 
 def _from_library(name: str, build: Callable[[str, Job], bytes], path: str) -> Compiler:
-    return Compiler(
-        name, partial(build, path), (path,), cuda_major=partial(_major_of_library, path)
-    )
+    major = _major_of_library(path)
+    return Compiler(name, partial(build, path), (path,), cuda_major=lambda: major)
 
 
 def _from_program(name: str, build: Callable[[str, Job], bytes], path: str) -> Compiler:
@@ -90,12 +89,15 @@ def _architecture(job: Job) -> str:
     return job.target
 
 
-def _nvrtc(library: str, job: Job) -> bytes:
-    headers = job.offer_headers(c_headers() | dict.fromkeys(_BUILT_IN_HEADERS, ""))
-    # Where wheels of two releases are installed, each NVRTC should read its own headers.
+def _toolkit_headers(library: str, roots: list[Path]) -> list[str]:
+    """Where wheels of two releases are installed, each NVRTC should read its own."""
     other_release = re.compile(rf"cu(?!{_major_of_library(library)}$)\d+")
-    roots = sorted(toolkits.cuda_roots(), key=lambda root: bool(other_release.fullmatch(root.name)))
-    toolkit = toolkits.include_flags(roots)
+    own_first = sorted(roots, key=lambda root: bool(other_release.fullmatch(root.name)))
+    return toolkits.include_flags(own_first)
+
+
+def _nvrtc(toolkit: list[str], library: str, job: Job) -> bytes:
+    headers = job.offer_headers(c_headers() | dict.fromkeys(_BUILT_IN_HEADERS, ""))
     # NVRTC always optimises, and refuses nvcc's flag for it.
     others = [word for word in job.flags.others if not re.fullmatch(r"-O\d", word)]
     flags = [f"-arch={_architecture(job)}", *job.preprocessor_flags(), headers, *toolkit, *others]

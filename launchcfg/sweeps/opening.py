@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from launchcfg.frameworks.origin import origin_of
 from launchcfg.model.errors import DeviceUnavailableError, InputError, LaunchcfgWarning
 from launchcfg.model.kernel import Kernel
-from launchcfg.sweeps.device_choice import DeviceChoice
+from launchcfg.sweeps.request import Request
 from launchcfg.worker.client import LocalWorker, ProcessWorker, Worker
 
 _MPS = (
@@ -19,11 +19,9 @@ _MPS = (
 
 
 @contextmanager
-def opened_worker(
-    choice: DeviceChoice, in_process: bool | None, timeout_seconds: float
-) -> Iterator[Worker]:
+def opened_worker(request: Request, in_process: bool | None) -> Iterator[Worker]:
     """Once it is open, NumPy and the rest of this package have been imported."""
-    kernel = choice.kernel
+    choice, kernel = request.choice, request.choice.kernel
     origin = origin_of(kernel) if isinstance(kernel, Kernel) else None
     is_loaded = origin is not None and origin.kind != "cl_kernel"
     has_no_binary = is_loaded and isinstance(kernel, Kernel) and kernel.image is None
@@ -40,7 +38,7 @@ def opened_worker(
             with closing(LocalWorker(device, handle, folder)) as local:
                 yield local
             return
-        with closing(ProcessWorker(choice.runtimes, folder, timeout_seconds)) as worker:
+        with closing(ProcessWorker(choice.runtimes, folder, request.timeout_seconds)) as worker:
             try:
                 # While the worker's driver starts.
                 _import_numerics()
@@ -50,8 +48,9 @@ def opened_worker(
             if device.uses_mps:
                 warnings.warn(_MPS, LaunchcfgWarning, stacklevel=4)
             # A compiler and a context each take 100 MB or so, which need not be held at once.
+            # A search holds both in any case.
             compiles = not isinstance(kernel, Kernel) and bool(kernel.sources)
-            worker.open(device, on_first_use=compiles)
+            worker.open(device, on_first_use=compiles and request.tuning is None)
             yield worker
 
 

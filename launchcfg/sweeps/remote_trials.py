@@ -39,7 +39,7 @@ class RemoteJob:
 
     def run(self, point: Point, fastest_us: float) -> RemoteTrial:
         request = self.request
-        with opened_worker(request.choice, False, request.timeout_seconds) as worker:
+        with opened_worker(request, in_process=False) as worker:
             _check_alike(worker.device, self.device)
             builds = Builds(request, worker)
             *references, built = (

@@ -115,7 +115,7 @@ def compiled(monkeypatch):
     """The sources that reach the compiler."""
     sources = []
 
-    def compile_with_notes(source, device):
+    def compile_with_notes(source, device, installed):
         sources.append(source)
         return Compiled(b"binary %d" % len(sources), "a stand-in", ())
 

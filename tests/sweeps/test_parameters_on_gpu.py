@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from launchcfg import sweep
-from tests.support.oracles import ROOT
+from tests.support.oracles import ROOT, need_module
 
 pytestmark = pytest.mark.gpu
 
@@ -38,3 +38,25 @@ def test_a_walk_over_rows_is_faster_with_few_blocks_held():
     found = sweep(ROW_WALK, 10**6, args=["f32[27*n]", "f32[27*n]=random", "n", 27])
     print(found)
     assert found.held.speedup > 1.2
+
+
+def test_nvidias_opencl_keeps_to_a_register_cap():
+    need_module("pyopencl")
+    a, b = np.random.default_rng(0).random((2, 512, 512), np.float32)
+    found = sweep(
+        ROOT / "examples" / "tiled_sgemm.cl",
+        (512, 512),
+        args=[a, b, "f32[n]", 512, 512, 512],
+        check={2: a @ b},
+        parameters={"COLS": 8, "ROWS": 8, "STEP": 8, "BX": 16, "BY": 8},
+        max_registers=[None, 48],
+        block_macro="BX,BY",
+        per_thread="COLS,ROWS",
+    )
+    print(found)
+    free, capped = sorted(found.trials, key=lambda each: each.parameters["max_registers"] or 0)
+    assert (found.device.vendor, found.device.runtime, found.warnings) == ("nvidia", "opencl", ())
+    assert (free.status, capped.status) == ("ok", "ok")
+    # 64 sums do not fit in 48 registers, so more blocks fit on an SM, and each of them spills.
+    assert capped.occupancy == 40 / 64 > free.occupancy
+    assert capped.median_us > free.median_us
