@@ -30,7 +30,6 @@ class ArrayStore:
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._files: dict[ArrayFile, FileArray] = {}
-        self._surroundings: dict[bytes, bytes] = {}
 
     def copy(self, value: Any, *, by_content: bool = False) -> FileArray | None:
         """Of a file or any kind of array, or `None` if `value` is neither.
@@ -53,12 +52,13 @@ class ArrayStore:
             views = [View.of("", contents)]
         else:
             contents, views = self._joined(group, ranges, by_content)
-        before = after = b""
+        before = after = None
         if ranges:
             whole = ranges[0]._replace(end=max(each.end for each in ranges))
-            # A function of the launch gives the same slices many times.
+            # In files, since an allocation is sent to the worker again with every launch.
             before, after = (
-                self._surroundings.setdefault(side, side) for side in surroundings(group[0], whole)
+                self._stored(np.frombuffer(side, np.uint8), by_content) if side else None
+                for side in surroundings(group[0], whole)
             )
         allocation = Allocation(contents, before=before, after=after)
         return {

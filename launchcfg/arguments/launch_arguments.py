@@ -49,9 +49,9 @@ class Allocation:
     """The module's variable that this is."""
     address: int | None = None
     """Where on the device it must lie. It then has no guard zones."""
-    before: bytes = field(default=b"", repr=False)
-    after: bytes = field(default=b"", repr=False)
-    """What surrounds a slice of a larger array. A kernel may read it, as a halo, and not write."""
+    before: FileArray | None = None
+    after: FileArray | None = None
+    """The bytes around a slice of a larger array. A kernel may read them, and not write."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,10 @@ The formulas are those of Rasmussen and Williams, "Gaussian Processes for Machin
 algorithm 2.1 for a prediction, and equation 5.9 for the gradient of the likelihood.
 """
 
+import contextlib
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.optimize import minimize
@@ -13,6 +17,19 @@ from launchcfg.searching.features import Floats
 
 _FIT_STEPS = 10
 _LEAST_NOISE = 1e-6
+
+
+def blas_limiter() -> Callable[[], contextlib.AbstractContextManager[object]]:
+    """Gives a context in which BLAS has one thread.
+
+    More gain nothing on matrices this small, and they spin after each call, on the cores that are
+    compiling the next trials.
+    """
+    try:
+        from threadpoolctl import ThreadpoolController
+    except ImportError:  # Sweeps were released with NumPy and SciPy as all that they need.
+        return contextlib.nullcontext
+    return partial(ThreadpoolController().limit, limits=1, user_api="blas")
 
 
 class GaussianProcess:

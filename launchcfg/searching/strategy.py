@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from launchcfg.searching.features import BlockSides, Features, Floats
-from launchcfg.searching.gaussian_process import GaussianProcess
+from launchcfg.searching.gaussian_process import GaussianProcess, blas_limiter
 from launchcfg.searching.space import Indices, Space
 
 _RANDOM_STARTS = 8
@@ -41,6 +41,7 @@ class Strategy:
         if not self.is_exhaustive:
             self._features = Features(space, block, self._random)
             self._model = GaussianProcess(self._features.of(space.indices[:1]).shape[1])
+            self._on_one_thread = blas_limiter()
 
     @property
     def left(self) -> int:
@@ -57,7 +58,11 @@ class Strategy:
         while self._preferred:
             if self.take(index := self._preferred.popleft()):
                 return index
-        index = int(next(self._in_order) if self.is_exhaustive else self._most_promising())
+        if self.is_exhaustive:
+            index = int(next(self._in_order))
+        else:
+            with self._on_one_thread():
+                index = int(self._most_promising())
         self.take(index)
         return index
 

@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from launchcfg.arguments.launch_arguments import BoundArguments
 from launchcfg.model.integers import as_shape, extents
@@ -153,6 +153,7 @@ class Measurer:
         """Of those that the sampler does not have."""
         self._with_majority: int | None = None
         self._restoring = Restoring()
+        self._screening: Restoring | None = None
         self._not_finite: Sequence[str] = ()
         self._lost: list[int] = []
         self._gave_up = False
@@ -227,7 +228,10 @@ class Measurer:
 
     def screen(self, index: int, fastest_us: float) -> None:
         """Take a few samples of a sound configuration: enough to say whether it may win."""
-        self._restoring = Restoring(each_launch=self._checked[index].changed)
+        # As the final timing will be, or short launches would be ranked by how they bear restoring.
+        usual = self._screening = self._screening or self._restoring_for(index)
+        others = self._checked[index].changed - usual.each_batch - usual.never
+        self._restoring = replace(usual, each_launch=others)
         samples = []
         for factor in _HOPELESS:
             if (duration_us := self._sample(index)) is None:
@@ -329,7 +333,7 @@ class Measurer:
         return TrialFailedError("differs", wrong) if wrong else None
 
     def _prepare_timing(self, leader: int) -> None:
-        worker, launches = self._worker, self._launches(self.sound)
+        worker = self._worker
 
         def inspect() -> None:
             checked = worker.call(Launcher.check, leader)
@@ -339,10 +343,11 @@ class Measurer:
         # If it keeps failing, timing it will too, and says so.
         with contextlib.suppress(TrialFailedError):
             retried(inspect)
-        allocations = self._bindings[leader].arguments.allocations
-        self._restoring = restoring_for(
-            worker, leader, launches, allocations, cold=self._method.cold
-        )
+        self._restoring = self._restoring_for(leader)
+
+    def _restoring_for(self, index: int) -> Restoring:
+        allocations, sound = self._bindings[index].arguments.allocations, self._launches(self.sound)
+        return restoring_for(self._worker, index, sound, allocations, cold=self._method.cold)
 
     def _launches(self, indexes: Iterable[int]) -> dict[int, CheckedLaunch]:
         return {index: self._checked[index] for index in indexes}

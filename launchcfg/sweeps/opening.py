@@ -33,7 +33,7 @@ def opened_worker(request: Request, in_process: bool | None) -> Iterator[Worker]
                 raise InputError(
                     "in_process is for a CUDA or HIP function that a framework has loaded"
                 )
-            _import_numerics()
+            _import_numerics(request)
             device, handle = choice.choose([origin.device], {}), (origin.kind, origin.handle)
             with closing(LocalWorker(device, handle, folder)) as local:
                 yield local
@@ -41,7 +41,7 @@ def opened_worker(request: Request, in_process: bool | None) -> Iterator[Worker]
         with closing(ProcessWorker(choice.runtimes, folder, request.timeout_seconds)) as worker:
             try:
                 # While the worker's driver starts.
-                _import_numerics()
+                _import_numerics(request)
             finally:
                 # A missing device is the better explanation, since its remedy brings NumPy too.
                 device = choice.choose(*worker.devices())
@@ -61,7 +61,7 @@ def temporary_folder() -> tempfile.TemporaryDirectory[str]:
         raise DeviceUnavailableError(f"a sweep needs a temporary folder: {error}") from None
 
 
-def _import_numerics() -> None:
+def _import_numerics(request: Request) -> None:
     try:
         importlib.import_module("scipy.special")
     except ImportError:
@@ -69,3 +69,5 @@ def _import_numerics() -> None:
             "a sweep needs NumPy and SciPy: run `pip install numpy scipy`"
         ) from None
     importlib.import_module("launchcfg.sweeps.run")
+    if request.tuning is not None:
+        importlib.import_module("launchcfg.sweeps.parameter_search")

@@ -14,7 +14,6 @@ from launchcfg.sweeps.counters import with_counters
 from launchcfg.sweeps.doubts import doubts_about, measured_nothing, why_no_winner
 from launchcfg.sweeps.holding import held_trial
 from launchcfg.sweeps.measurement import Measurements, Progress, measure
-from launchcfg.sweeps.parameter_search import ParameterSearch
 from launchcfg.sweeps.parameters import REGISTER_CAP, Tuning
 from launchcfg.sweeps.preparation import Prepared, prepare, with_known_scalars
 from launchcfg.sweeps.request import Request
@@ -100,6 +99,9 @@ def _of_one_build(
 def _searched(
     request: Request, tuning: Tuning, worker: Worker, builds: Builds, progress: Progress
 ) -> _Measured:
+    # Its parts of SciPy take as long to import as all the rest of a sweep.
+    from launchcfg.sweeps.parameter_search import ParameterSearch
+
     search = ParameterSearch(request, tuning, worker, builds, progress)
     found = search.run()
     best = found.configurations[found.winners[0] if found.winners else 0]

@@ -222,9 +222,10 @@ class GuardedBuffer:
         period = np.array([word, word ^ _SIGN_AND_PARITY, word ^ _SIGN_AND_PARITY, word], np.uint32)
         front = np.tile(period, self._guard_bytes // period.nbytes).view(np.uint8)
         back = front.copy()
-        before = np.frombuffer(self.allocation.before, np.uint8)[::-1][: len(front)]
-        after = np.frombuffer(self.allocation.after, np.uint8)[: len(back)]
-        front[::-1][: len(before)], back[: len(after)] = before, after
+        if before := self.allocation.before:
+            front[-before.count :] = before.array()[-len(front) :]
+        if after := self.allocation.after:
+            back[: after.count] = after.array()[: len(back)]
         return front, back
 
     def _changed_bytes(self, guard: Buffer, expected: NDArray[np.uint8]) -> NDArray[np.intp]:

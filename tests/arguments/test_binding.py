@@ -1,5 +1,6 @@
 import ctypes
 import dataclasses
+import pickle
 import struct
 
 import pytest
@@ -197,7 +198,12 @@ def test_arrays_that_overlap_share_an_allocation_and_others_do_not(bind_all):
     assert struct.pointers == ((0, Pointer("argument 0", 116)),)
     assert arguments.allocations["argument 0"].contents.array().tobytes() == x[:40].tobytes()
     slice_ = arguments.allocations[apart.allocation]
-    assert (slice_.before, slice_.after) == (x[:40].tobytes(), x[50:].tobytes())
+    around = [side.array().tobytes() for side in (slice_.before, slice_.after)]
+    assert around == [x[:40].tobytes(), x[50:].tobytes()]
+
+
+def test_what_is_sent_with_each_launch_does_not_grow_with_a_slices_surroundings(bind_all):
+    assert len(pickle.dumps(bind_all([*np.zeros((2, 1 << 16))]))) < 2000
 
 
 def test_a_read_only_array_comes_through_dlpack(bind):

@@ -6,9 +6,11 @@
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { INVALID_VALUE = 1, INVALID_CONTEXT = 201, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700 };
 enum { DEVICE_UNAVAILABLE = 46 };
@@ -34,7 +36,7 @@ int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t
 
 #define DOES_NOTHING(name) int name() { return 0; }
 #define MAKES_HANDLE(name) int name(void **handle) { *handle = calloc(1, 8); return 0; }
-DOES_NOTHING(cuInit) DOES_NOTHING(cuDevicePrimaryCtxRelease) DOES_NOTHING(cuStreamDestroy)
+DOES_NOTHING(cuDevicePrimaryCtxRelease) DOES_NOTHING(cuStreamDestroy)
 DOES_NOTHING(cuEventDestroy) DOES_NOTHING(cuModuleUnload) DOES_NOTHING(cuGraphDestroy)
 DOES_NOTHING(cuGraphExecDestroy) DOES_NOTHING(cuGraphUpload) DOES_NOTHING(cuMemFreeHost)
 DOES_NOTHING(cuCtxSynchronize)
@@ -42,7 +44,13 @@ MAKES_HANDLE(cuStreamCreate) MAKES_HANDLE(cuEventCreate)
 MAKES_HANDLE(cuModuleLoadData) MAKES_HANDLE(cuMemHostAlloc)
 
 static int setting(const char *name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
+static int cache_bytes() { return setting("STAND_IN_CACHE_BYTES", 1 << 20); }
 
+int cuInit()
+{
+    if (getenv("STAND_IN_START_MARK")) close(creat(getenv("STAND_IN_START_MARK"), 0600));
+    return 0;
+}
 int cuDriverGetVersion(int *version) { *version = setting("STAND_IN_VERSION", 13000); return 0; }
 int cuDevicePrimaryCtxRetain(void **handle)
 {
@@ -57,7 +65,7 @@ int cuDeviceTotalMem(size_t *bytes, int device) { *bytes = 1 << 30; return 0; }
 int cuMemGetInfo(size_t *free, size_t *total) { *free = *total = 1 << 30; return 0; }
 int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
-    *value = attribute == 75 ? 9 : attribute == 16 ? 4 : attribute == 38 ? 1 << 20 : 0;
+    *value = attribute == 75 ? 9 : attribute == 16 ? 4 : attribute == 38 ? cache_bytes() : 0;
     if (attribute == 20) *value = setting("STAND_IN_COMPUTE_MODE", 0);
     if (attribute == 133) *value = setting("STAND_IN_MPS", 0);
     return 0;
@@ -75,7 +83,7 @@ int cuMemHostGetDevicePointer(void **device, void *host, int flags) { *device = 
 int cuMemsetD8Async(void *to, char value, size_t bytes)
 {
     memset(to, value, bytes);
-    is_cold |= bytes >= 2 << 20;
+    is_cold |= bytes >= 2 * cache_bytes();
     return 0;
 }
 #define COPIES(name) int name(void *to, void *from, size_t bytes) \

@@ -109,6 +109,21 @@ def test_with_a_block_macro_no_block_is_said_to_be_skipped(python, tmp_path):
     )
 
 
+def test_a_search_times_its_trials_as_the_finalists_are_timed(python, monkeypatch):
+    monkeypatch.setenv("STAND_IN_CACHE_BYTES", "8192")  # Restoring the output now empties it.
+    sizes = ",".join(map(str, {*range(32, 961, 32)} - {640}))
+    words = ["sweep", VCOPY, "-n", "5000", "--evaluations", "28", "--json"]
+    words += ["--arg=f32[n]=random", "--arg=f32[n]", "--arg=n"]
+    trials = json.loads(python("-m", "launchcfg", *words, "-t", sizes))["trials"]
+    assert {round(each["median_us"], 2) for each in trials} <= {2, 3}
+
+
+def test_nvrtc_does_not_start_the_driver(python, tmp_path, monkeypatch):
+    monkeypatch.setenv("STAND_IN_START_MARK", str(tmp_path / "started"))
+    python("-m", "launchcfg", "suggest", VCOPY.with_suffix(".cu"), "-n", "5000", "-d", "h100")
+    assert not (tmp_path / "started").exists()
+
+
 def test_device_arrays_are_copied_in_memory_order_and_the_context_is_left(python):
     python("-c", DEVICE_ARRAYS, VCOPY)
 

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from launchcfg import InputError, LaunchcfgWarning, search
 from launchcfg.searching.gaussian_process import GaussianProcess
@@ -173,3 +174,16 @@ def test_a_trial_under_way_lowers_the_doubt_near_it_and_leaves_the_mean():
     later_mean, later_deviation = GaussianProcess(1).predict(points, targets, at)
     assert later_mean == pytest.approx(mean)
     assert later_deviation < 0.7 * deviation
+
+
+def test_the_model_has_one_thread_and_the_caller_keeps_its_own(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    predict, in_model, in_measure = GaussianProcess.predict, set(), set()
+    monkeypatch.setattr(
+        GaussianProcess, "predict", lambda *given: in_model.update(threads()) or predict(*given)
+    )
+    with threadpool_limits(2):
+        search(TILED, lambda at: in_measure.update(threads()) or tiled_time(at), evaluations=10)
+    assert (in_model, in_measure) == ({1}, {2})
