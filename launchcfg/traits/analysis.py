@@ -1,20 +1,22 @@
 """From a decoded program to its traits."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from math import inf, isfinite, log2, nan
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from math import inf, isfinite, log2
 from typing import Literal
 
 from launchcfg.traits import values
 from launchcfg.traits.control_flow import Graph, graph_of
 from launchcfg.traits.dataflow import Flow, Touch
-from launchcfg.traits.description import Access, Loop, LoopKind, Traits, Work
-from launchcfg.traits.program import Op, Program, UnreadableCodeError
+from launchcfg.traits.description import Access, Loop, LoopKind, Strides, Traits, Work
+from launchcfg.traits.program import Instruction, Op, Program, UnreadableCodeError
 from launchcfg.traits.values import Value
 
 # A compare-and-swap retry, or a walk over a wave's lanes that merges their atomics, is this short.
 _MAX_ATOMIC_LOOP_INSTRUCTIONS = 24
 
+_OF_THE_BLOCK = values.BLOCK_INDEX | values.BLOCKS_DATA | values.GATHERED
 _ASSUMED_CHANNELS = 2
 # A counter whose steps grow or shrink by this much is doubled or halved, rounding aside.
 _DOUBLING = 1.8
@@ -47,30 +49,33 @@ def analyse(program: Program, arguments: Mapping[int, int] | None = None) -> Tra
     graph = graph_of(program.instructions)
     flow = Flow(program, graph, arguments or {})
     loops, innermost, counting = _find_loops(graph, flow)
-    counts: dict[int | None, Counter[str]] = {k: Counter() for k in (None, *range(len(loops)))}
-    accesses = []
-    striding = 0
     retrying = {
         run
         for first, body in graph.loops.items()
         if _only_retries(graph, flow, first)
         for run in body
     }
-    for run, touches in sorted(flow.touches.items()):
+    counts: dict[int | None, Counter[str]] = {k: Counter() for k in (None, *range(len(loops)))}
+    code: dict[int | None, list[Instruction]] = {k: [] for k in counts}
+    accesses = []
+    striding = 0
+    for run in sorted(flow.first):
         loop = innermost.get(run)
-        ops = Counter(each.op for each in graph.runs[run])
-        counts[loop]["instructions"] += ops.total() - ops[Op.NOTHING]
-        counts[loop].update({name: ops[op] for op, name in _COUNTED.items() if op in ops})
+        code[loop] += graph.runs[run]
         if run in retrying:
-            counts[loop]["retried_atomics"] += ops[Op.SHARED_ATOMIC]
+            retried = sum(each.op is Op.SHARED_ATOMIC for each in graph.runs[run])
+            counts[loop]["retried_atomics"] += retried
         shared_out = loop is not None and loops[loop].kind == "block_stride"
-        steps = _steps(touches, flow.next_touches.get(run))
-        outer_steps = _steps(touches, flow.outer_touches.get(run))
-        for touch, step, outer_step in zip(touches, steps, outer_steps, strict=True):
+        for touch, step, outer_step in _touches(flow, run):
             accesses.append(_access(touch, loop, step, outer_step))
             if max(touch.address[1:4]) >= values.FAR:
                 striding |= touch.address.sources
             _count(accesses[-1], values.FEW_IN_BLOCK if shared_out else touch.who, counts[loop])
+    for loop, instructions in code.items():
+        ops = Counter([each.op for each in instructions])
+        counts[loop]["instructions"] = len(instructions) - ops[Op.NOTHING]
+        counts[loop]["round_trips"] = _round_trips(instructions) if Op.GLOBAL_LOAD in ops else 0
+        counts[loop].update({name: ops[op] for op, name in _COUNTED.items() if op in ops})
     read = flow.sources_read
     return Traits(
         thread_axes=_axes(read, values.THREAD_AXES),
@@ -90,44 +95,77 @@ def _axes(sources: int, bits: Iterable[int]) -> str:
     return "".join(axis for axis, bit in zip("xyz", bits, strict=True) if sources & bit)
 
 
-def _steps(touches: list[Touch], later: list[Touch] | None) -> list[float]:
-    """How far each address has moved by a later trip."""
-    amounts = {each.instruction.address: each.address.amount for each in later or ()}
-    steps = (abs(amounts.get(at.address, nan) - address.amount) for at, address, _ in touches)
-    return [step if isfinite(step) else 0 for step in steps]
+def _round_trips(code: Iterable[Instruction]) -> int:
+    """A wave issues in order, so a load starts only once all that was used before it has come."""
+    load, store = Op.GLOBAL_LOAD, Op.GLOBAL_STORE
+    started = ended = 0
+    pending: dict[int, int] = {}
+    for _, op, writes, reads, _, _, _ in code:
+        if pending:
+            for each in reads:
+                if isinstance(each, int) and each in pending:
+                    ended = max(ended, pending.pop(each))
+        if op is load:
+            started = ended + 1
+            pending.update(dict.fromkeys(writes, started))
+        elif op is store and pending:
+            # What it stores is not decoded, and is most likely the oldest load that is unused.
+            ended = max(ended, pending.pop(next(iter(pending))))
+    return started
+
+
+def _touches(flow: Flow, run: int) -> Iterator[tuple[Touch, float, float]]:
+    """Each access, and how far it moves in a trip of its loop and of the loop around that."""
+    touches = flow.first[run].touches
+    if run not in flow.second:
+        yield from ((touch, 0, 0) for touch in touches)
+        return
+    inner, outer = (
+        {each.instruction.address: each.address for each in trips[run].touches}
+        if run in trips
+        else {}
+        for trips in (flow.second, flow.outer)
+    )
+    for instruction, address, who in touches:
+        second = inner.get(instruction.address, address)
+        later = outer.get(instruction.address, address)
+        step, outer_step = abs(second.amount - address.amount), abs(later.amount - address.amount)
+        touch = Touch(instruction, values.mixed((address, second, later)), who)
+        yield touch, step if step < inf else 0, outer_step if outer_step < inf else 0
 
 
 def _access(touch: Touch, loop: int | None, step: float, outer_step: float) -> Access:
-    sources = touch.address.sources
-    gathered = bool(sources & values.GATHERED)
-    strides = _strides(touch)
+    sources, x, y, z, _, _ = touch.address
+    size_bytes = touch.instruction.size_bytes
+    strides, is_axis_assumed = _strides(x, y, z, size_bytes)
     return Access(
-        kind=_ACCESS_KINDS[touch.instruction.op],
-        size_bytes=touch.instruction.size_bytes,
-        stride_bytes=strides,
-        gathered=gathered,
+        _ACCESS_KINDS[touch.instruction.op],
+        size_bytes,
+        strides,
+        gathered=bool(sources & values.GATHERED),
         loop=loop,
-        moves_with_block=gathered or bool(sources & values.BLOCK_INDEX),
+        moves_with_block=bool(sources & _OF_THE_BLOCK),
         step_bytes=step,
         outer_step_bytes=outer_step,
         arguments=values.argument_offsets(sources),
-        is_axis_assumed=any(
-            a < values.FAR <= b for a, b in zip(strides, touch.address[1:4], strict=True)
-        ),
+        is_axis_assumed=is_axis_assumed,
+        is_by_few=touch.who == values.FEW_IN_BLOCK,
     )
 
 
-def _strides(touch: Touch) -> tuple[float, float, float]:
-    steps = touch.address[1:4]
+@lru_cache(maxsize=64)
+def _strides(x: float, y: float, z: float, size_bytes: int) -> tuple[Strides, bool]:
+    """With whether the short one is a guess."""
+    steps = x, y, z
     moving = [step for step in steps if step]
     x, y, z = (step if step < values.FAR else inf for step in steps)
     if len(moving) < 2 or not values.FAR <= min(moving) < inf:
-        return x, y, z
+        return (x, y, z), False
     # In `in[(y * w + x) * channels]` every stride is unknown, but an array is contiguous along
     # some axis. Take the one with the fewest unknown factors, and x before the others.
-    near = _ASSUMED_CHANNELS * touch.instruction.size_bytes
+    near = _ASSUMED_CHANNELS * size_bytes
     axis = steps.index(min(moving))
-    return near if axis == 0 else x, near if axis == 1 else y, near if axis == 2 else z
+    return (near if axis == 0 else x, near if axis == 1 else y, near if axis == 2 else z), True
 
 
 def _count(access: Access, who: int, counts: Counter[str]) -> None:
@@ -152,14 +190,16 @@ def _find_loops(graph: Graph, flow: Flow) -> tuple[list[Loop], dict[int, int], i
         closing = _closing_run(graph, flow, first)
         if closing is None or _only_retries(graph, flow, first):
             continue
-        condition = flow.conditions[closing]
-        loads = any(each.op is Op.GLOBAL_LOAD for run in body for each in graph.runs[run])
+        condition = _condition(flow, closing)
+        touches = [each for run in body & flow.first.keys() for each in flow.first[run].touches]
+        loads = any(each.instruction.op is Op.GLOBAL_LOAD for each in touches)
         kind = _kind(condition.sources, loads)
         parent = innermost.get(first)
-        if kind == "grid_stride" and parent is not None and not any(map(flow.touches.get, body)):
+        if kind == "grid_stride" and parent is not None and not touches:
             kind = "data"  # It only starts from the index of the loop around it.
-        step, trips = _trips(condition, *flow.next_conditions.get(closing, [condition] * 2))
-        if kind in ("data", "grid_stride") or condition.sources & values.LOADED:
+        second = flow.second.get(closing, flow.first[closing]).condition
+        step, trips = _trips(condition, second, flow.third_conditions.get(closing, second))
+        if kind in ("data", "grid_stride") or condition.sources & (values.LOADED | values.DIVIDED):
             trips = None
         else:
             counting |= condition.sources
@@ -171,12 +211,21 @@ def _find_loops(graph: Graph, flow: Flow) -> tuple[list[Loop], dict[int, int], i
     return loops, innermost, counting
 
 
+def _condition(flow: Flow, run: int) -> Value:
+    """That of the run's branch on the first trip, with the sources that later trips add."""
+    first = flow.first[run]
+    sources = first.condition.sources | flow.second.get(run, first).condition.sources
+    # To start from the index of a grid-stride loop does not make a loop one itself.
+    sources |= flow.outer.get(run, first).condition.sources & ~(values.GRID_SIZE | values.LEFT_OVER)
+    return first.condition._replace(sources=sources)
+
+
 def _closing_run(graph: Graph, flow: Flow, first: int) -> int | None:
     """The run whose branch ends a loop. None on a slow path, or for the trap behind the code."""
     body = graph.loops[first]
     exits = [
         run
-        for run in sorted(body & flow.conditions.keys())
+        for run in sorted(body & flow.first.keys())
         if not body.issuperset(graph.successors[run]) or graph.runs[run][-1].op is Op.END
     ]
     # Other ways out are the `break`s of the source, or the copies that unrolling makes.
@@ -187,7 +236,7 @@ def _closing_run(graph: Graph, flow: Flow, first: int) -> int | None:
 def _only_retries(graph: Graph, flow: Flow, first: int) -> bool:
     """Whether a loop only carries out one atomic operation."""
     closing = _closing_run(graph, flow, first)
-    if closing is None or not flow.conditions[closing].sources & values.ATOMIC_STATE:
+    if closing is None or not _condition(flow, closing).sources & values.ATOMIC_STATE:
         return False
     code = (each for run in graph.loops[first] for each in graph.runs[run])
     return sum(each.op is not Op.NOTHING for each in code) <= _MAX_ATOMIC_LOOP_INSTRUCTIONS
@@ -215,7 +264,7 @@ def _trips(first: Value, second: Value, third: Value) -> tuple[float, float | No
         return 0, None
     growth = (third.amount - second.amount) / (second.amount - first.amount)
     if growth > _DOUBLING or 0 < growth < 1 / _DOUBLING:
-        return step, log2(first.amount + 1) + 1
+        return step, log2(abs(first.amount) + 1) + 1
     if distance > 0:
         return step, distance / step
     # Either the arguments end it at once, or its bound is in constant memory.

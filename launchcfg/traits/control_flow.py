@@ -35,8 +35,9 @@ def graph_of(instructions: Sequence[Instruction]) -> Graph:
 def _split(instructions: Sequence[Instruction]) -> list[Sequence[Instruction]]:
     index_at = {each.address: index for index, each in enumerate(instructions)}
     starts = {0, len(instructions)}
+    first_jump = Op.BRANCH
     for index, each in enumerate(instructions):
-        if each.op >= Op.BRANCH:
+        if each.op >= first_jump:
             starts.add(index + 1)
             if each.target is not None:
                 if each.target not in index_at:

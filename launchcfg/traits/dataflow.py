@@ -1,30 +1,35 @@
 """Follows indices, sizes and loaded data through a program's registers.
 
-It is an estimate and no proof: a loop is followed at most twice, not to a fixed point. Two more
-trips through its own code then show how far its counter and its addresses move.
+It is an estimate and no proof: the code is followed once, not to a fixed point. Two more trips
+through each loop then show what it carries over, and how far its counter and its addresses move.
 """
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from launchcfg.traits import values
 from launchcfg.traits.control_flow import Graph
 from launchcfg.traits.program import Instruction, Op, Operand, Program
-from launchcfg.traits.values import UNKNOWN, Value, added, either, mixed
+from launchcfg.traits.values import UNKNOWN, ZERO, Value, added, either, mixed
 
 Registers = dict[int, Value]
-
-# The second pass shows what a loop carries from one trip to the next. Long programs go without.
-_MAX_INSTRUCTIONS_FOR_TWO_PASSES = 4000
 
 # Byte offsets in hsa_kernel_dispatch_packet_t, and in the hidden arguments of code object v5
 # (LLVM's "User Guide for AMDGPU Backend").
 _DISPATCH_SIZES = ((range(4, 10), values.BLOCK_SIZE), (range(12, 24), values.GRID_SIZE))
 _HIDDEN_SIZES = ((range(12), values.GRID_SIZE), (range(12, 24), values.BLOCK_SIZE))
 
-_STEERED = frozenset((Op.GLOBAL_LOAD, Op.GLOBAL_STORE, Op.GLOBAL_ATOMIC, Op.BRANCH, Op.END))
+# After the call to a slow path, this many instructions take its result and jump back.
+_MAX_RETURN_INSTRUCTIONS = 4
 
-_ARITHMETIC: dict[Op, Callable[[Sequence[Value]], Value]] = {
+# Looking up an enum's member takes as long as following a simple instruction.
+_MOVE, _OTHER, _GLOBAL_LOAD = Op.MOVE, Op.OTHER, Op.GLOBAL_LOAD
+_FIRST_ACCESS, _FIRST_JUMP = Op.UNIFORM_LOAD, Op.BRANCH
+_GLOBAL = frozenset((Op.GLOBAL_LOAD, Op.GLOBAL_STORE, Op.GLOBAL_ATOMIC))
+_ATOMIC = frozenset((Op.GLOBAL_ATOMIC, Op.SHARED_ATOMIC))
+_EXITS = frozenset((Op.BRANCH, Op.END))
+
+_ARITHMETIC: dict[Op, Callable[[Sequence[Value]], Value]] = dict.fromkeys(Op, mixed) | {
     Op.ADD: added,
     Op.MULTIPLY_ADD: lambda v: values.multiplied_and_added(v[0], v[1], v[2:]),
     Op.MULTIPLY_HIGH: values.quotient,
@@ -46,20 +51,25 @@ class Touch(NamedTuple):
     """`FEW_IN_BLOCK`, `FEW_IN_WAVE`, or 0 if every thread may do it."""
 
 
+class Trip(NamedTuple):
+    """What one pass through a run met."""
+
+    touches: list[Touch]
+    condition: Value
+    """What decides the branch that ends the run."""
+
+
 class Flow:
     """What the dataflow found, by run. A run on a slow path has no entry."""
 
     def __init__(self, program: Program, graph: Graph, arguments: Mapping[int, int]) -> None:
         """`arguments` has the words that are known, by their offsets."""
-        self.touches: dict[int, list[Touch]] = {}
-        self.conditions: dict[int, Value] = {}
-        """What decides the branch that ends a run."""
-        self.next_touches: dict[int, list[Touch]] = {}
-        """The accesses on the second trip of the innermost loop around the run."""
-        self.outer_touches: dict[int, list[Touch]] = {}
-        """And on the second trip of the loop around that one."""
-        self.next_conditions: dict[int, list[Value]] = {}
-        """The conditions on the second and third trips of the innermost loop."""
+        self.first: dict[int, Trip] = {}
+        self.second: dict[int, Trip] = {}
+        """The next trip of the innermost loop around the run."""
+        self.outer: dict[int, Trip] = {}
+        """The next trip of the loop around that one."""
+        self.third_conditions: dict[int, Value] = {}
         self.sources_read = program.declared_sources
         self._program = program
         self._graph = graph
@@ -67,19 +77,20 @@ class Flow:
             values.argument(offset): values.given_argument(offset, word)
             for offset, word in arguments.items()
         }
+        self._slow = _slow_detours(graph)
         self._carried: dict[int, Registers] = {}
         self._loop_exits: dict[int, dict[int, int]] = {}
         """For a run that may leave a loop: each run that it leaves to, and that loop."""
         self._written: dict[int, set[int]] = {}
         for first, body in graph.loops.items():
-            code = (each for run in body for each in graph.runs[run])
-            self._written[first] = {register for each in code for register in each.writes}
+            self._written[first] = {
+                register for run in body for each in graph.runs[run] for register in each.writes
+            }
             for run in body:
-                for following in set(graph.successors[run]) - body:
-                    self._loop_exits.setdefault(run, {})[following] = first
+                for following in graph.successors[run]:
+                    if following not in body:
+                        self._loop_exits.setdefault(run, {})[following] = first
         self._follow()
-        if graph.loops and len(program.instructions) <= _MAX_INSTRUCTIONS_FOR_TWO_PASSES:
-            self._follow()
         self._follow_next_trips()
 
     def _follow(self) -> None:
@@ -87,26 +98,22 @@ class Flow:
         # every path to it takes.
         waiting: dict[int, tuple[Registers, frozenset[tuple[int, int, int]]]]
         waiting = {0: (dict(self._program.initial), frozenset())}
-        done = set()
         for run in self._graph.order:
-            if run not in waiting:
+            if run not in waiting or run in self._slow:
                 continue
-            done.add(run)
             registers, taken = waiting.pop(run)
             if run in self._graph.loops:
                 self._enter_loop(run, registers)
-            verdicts = {who for _, _, who in taken}
-            self.touches[run], condition = self._execute(self._graph.runs[run], registers, verdicts)
-            if self._graph.runs[run][-1].op >= Op.BRANCH:
-                self.conditions[run] = condition
+            verdicts = sum({who for _, _, who in taken})
+            self.first[run] = trip = self._execute(self._graph.runs[run], registers, verdicts)
             exits = self._loop_exits.get(run, {})
-            who = 0 if exits else values.who_passes(condition.sources)
+            who = 0 if exits else values.who_passes(trip.condition.sources)
             successors = self._graph.successors[run]
-            if condition.sources & values.HUGE_ANGLE:
+            if trip.condition.sources & values.HUGE_ANGLE:
                 successors = successors[:1]
             for following in successors:
                 now_taken = taken | {(run, following, who)} if who else taken
-                if following in done:
+                if following in self.first:
                     self._carried[following] = registers
                     continue
                 mine = self._left(exits[following], registers) if following in exits else registers
@@ -118,80 +125,79 @@ class Flow:
                     waiting[following] = (dict(mine), now_taken)
 
     def _follow_next_trips(self) -> None:
+        graph = self._graph
         around: dict[int, list[int]] = {}
-        for first, body in self._graph.loops.items():
+        """The innermost loop around a run, and the one around that."""
+        for first, body in graph.loops.items():
             if first in self._carried:
-                for run in body & self.touches.keys():
+                for run in body & self.first.keys():
                     around[run] = [first, *around.get(run, ())[:1]]
-        states = {first: dict(registers) for first, registers in self._carried.items()}
-        order = [run for run in self._graph.order if run in around]
-        runs: dict[int, list[int]] = {first: [] for first in states}
-        for run in order:
-            for first in around[run]:
-                runs[first].append(run)
-        code = {first: _steering(self._graph, each) for first, each in runs.items()}
-        for run in order:
-            inner, *outer = around[run]
-            self.next_touches[run], condition = self._execute(code[inner][run], states[inner])
-            self.next_conditions[run] = [condition]
-            for first in outer:
-                self.outer_touches[run], _ = self._execute(code[first][run], states[first])
-        for run in order:
-            inner = around[run][0]
-            self.next_conditions[run].append(self._execute(code[inner][run], states[inner])[1])
+        for first, registers in self._carried.items():
+            runs = [run for run in graph.order if first in around.get(run, ())]
+            steering = _slice({run: graph.runs[run] for run in runs}, _GLOBAL | _EXITS)
+            state = dict(registers)
+            for run in runs:
+                trips = self.second if around[run][0] == first else self.outer
+                trips[run] = self._execute(steering[run], state)
+            own = {run: steering[run] for run in runs if around[run][0] == first}
+            for run, code in _slice(own, _EXITS).items():
+                self.third_conditions[run] = self._execute(code, state).condition
 
     def _enter_loop(self, first: int, registers: Registers) -> None:
-        carried = self._carried.get(first, {})
-        for register in self._written[first]:
-            start = registers.get(register, UNKNOWN)
-            sources, x, y, z, _, _ = mixed((start, carried.get(register, UNKNOWN)))
-            registers[register] = Value(sources, x, y, z, None, start.amount)
+        for register in self._written[first] & registers.keys():
+            if (start := registers[register]).constant is not None:
+                registers[register] = start._replace(constant=None)
 
     def _left(self, first: int, registers: Registers) -> Registers:
         """The registers after a loop."""
         after = dict(registers)
         for register in self._written[first] & after.keys():
-            value = after[register]
-            if value.constant is None:
-                after[register] = Value(value.sources | values.LEFT_OVER, *value[1:])
+            after[register] = values.left_over(after[register])
         return after
 
     def _execute(
-        self, code: Sequence[Instruction], registers: Registers, verdicts: Set[int] = frozenset()
-    ) -> tuple[list[Touch], Value]:
-        """Update the registers, and give the run's accesses and the condition that ends it."""
+        self, code: Sequence[Instruction], registers: Registers, verdicts: int = 0
+    ) -> Trip:
+        """Update the registers. `verdicts` say which threads come this way."""
         touches: list[Touch] = []
         known, given = registers.get, self._given
+        condition, read = UNKNOWN, 0
         for instruction in code:
-            _, op, writes, reads, guard, _, _ = instruction
-            operands = [known(each, UNKNOWN) if isinstance(each, int) else each for each in reads]
+            _, op, writes, reads, guard, _, size_bytes = instruction
+            operands = []
+            for each in reads:  # A comprehension would cost a call.
+                operands.append(known(each, UNKNOWN) if isinstance(each, int) else each)
             if given:
                 operands = [given.get(each, each) for each in operands]
-            if op >= Op.BRANCH:
-                return touches, operands[0] if len(operands) == 1 else mixed(operands)
-            if op is Op.MOVE:
+            if op is _MOVE:
                 _move(instruction, operands, registers)
                 continue
-            result = _ARITHMETIC.get(op, mixed)(operands)
-            if op >= Op.UNIFORM_LOAD:
-                address = added(operands)
-                self.sources_read |= address.sources
+            if op < _FIRST_ACCESS:
+                if guard and op is _OTHER and _is_zero_divisor_case(instruction, registers):
+                    continue
+                result = _ARITHMETIC[op](operands)
+            else:
+                address = operands[0] if len(operands) == 1 else added(operands)
+                if op >= _FIRST_JUMP:
+                    condition = address if len(operands) == 1 else mixed(operands)
+                    break
+                read |= address.sources
                 if address.sources & values.POINTERS and self._load_sizes(
                     instruction, address, registers
                 ):
                     continue
-                is_global = Op.GLOBAL_LOAD <= op <= Op.GLOBAL_ATOMIC
-                result = values.loaded(address, is_global=op is Op.GLOBAL_LOAD)
-                if op in (Op.GLOBAL_ATOMIC, Op.SHARED_ATOMIC):
+                result = values.loaded(address, size_bytes, op is _GLOBAL_LOAD)
+                if op in _ATOMIC:
                     result = result._replace(sources=result.sources | values.ATOMIC_STATE)
-                if is_global:
+                if op in _GLOBAL:
                     own = 0 if guard is None else values.who_passes(known(guard, UNKNOWN).sources)
-                    who = values.who_passes(sum(verdicts | {own}))
+                    who = (verdicts or own) and values.who_passes(verdicts | own)
                     touches.append(Touch(instruction, address, who))
-            self.sources_read |= result.sources
+            read |= result[0]
             for register in writes:
                 registers[register] = result
-        return touches, UNKNOWN
+        self.sources_read |= read
+        return Trip(touches, condition)
 
     def _load_sizes(self, load: Instruction, address: Value, registers: Registers) -> bool:
         """Carry out a load from AMD's arguments or dispatch packet, if that is what it is."""
@@ -216,34 +222,68 @@ class Flow:
         return True
 
 
-def _steering(graph: Graph, runs: Sequence[int]) -> dict[int, list[Instruction]]:
-    """Of a loop's runs, the instructions that its branches and addresses come from."""
+def _slow_detours(graph: Graph) -> set[int]:
+    """The runs that only call the slow path of a division or a square root, and come back.
+
+    The result of such a call is not followed, so they would hand on a stale register for it.
+    """
+    runs, successors = graph.runs, graph.successors
+    detours = set()
+    for run, following in enumerate(successors):
+        if len(following) == 2 and runs[call := following[1]][-1].op is Op.CALL:
+            fast, back = following[0], call + 1
+            if successors[call] != [back] or runs[run][-1].op is Op.CALL:
+                continue
+            if back == fast or (
+                len(runs[back]) <= _MAX_RETURN_INSTRUCTIONS
+                and successors[back] in ([fast], successors[fast])
+            ):
+                detours.add(call)
+    return detours
+
+
+def _slice(
+    runs: Mapping[int, Sequence[Instruction]], wanted: frozenset[Op]
+) -> dict[int, list[Instruction]]:
+    """Of a loop's runs, the wanted instructions and those that their operands come from."""
     needed: set[Operand] = set()
     kept: dict[int, list[Instruction]] = {}
     # Twice, since what the end of a trip computes is needed at the start of the next.
-    for run in [*reversed(runs)] * 2:
-        kept[run] = []
-        for each in reversed(graph.runs[run]):
-            if each.op in _STEERED or not needed.isdisjoint(each.writes):
-                if each.guard is None:
-                    needed.difference_update(each.writes)
-                needed.update(each.reads)
-                kept[run].append(each)
-        kept[run].reverse()
-    return kept
+    for run in [*runs][::-1] * 2:
+        kept[run] = code = []
+        for each in reversed(runs[run]):
+            _, op, writes, reads, guard, _, _ = each
+            if op in wanted or not needed.isdisjoint(writes):
+                if guard is None:
+                    needed.difference_update(writes)
+                needed.update(reads)
+                code.append(each)
+        code.reverse()
+    return {run: kept[run] for run in runs}
+
+
+def _is_zero_divisor_case(instruction: Instruction, registers: Registers) -> bool:
+    """NVIDIA's division ends by putting ~divisor in place of the quotient if the divisor is 0."""
+    reads, writes = instruction.reads, instruction.writes
+    if not (len(reads) == 3 and reads[0] is reads[2] is ZERO and writes and reads[1] != writes[0]):
+        return False
+    return bool(registers.get(writes[0], UNKNOWN).sources)
 
 
 def _move(move: Instruction, operands: list[Value], registers: Registers) -> None:
     for word, register in enumerate(move.writes):
         value = operands[word if word < len(operands) else 0]
-        # A guarded move picks between two values, unless it sets up a guarded multiplication.
+        # A guarded move picks between two values, unless it sets up a guarded multiplication or
+        # an address. Loaded data that it overwrites is then stale.
         if move.guard is not None and not value.constant:
-            value = either(value, registers.get(register, value))
+            old = registers.get(register, value)
+            if value.constant == 0 or not old.sources & ~value.sources & values.LOADED:
+                value = either(value, old)
         registers[register] = value
 
 
 def _merge(into: Registers, other: Registers) -> None:
     for register, value in other.items():
         held = into.setdefault(register, value)
-        if held is not value:
-            into[register] = either(held, value)
+        if held is not value and held != value:
+            into[register] = mixed((held, value))

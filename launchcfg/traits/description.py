@@ -7,6 +7,7 @@ Padding and the slow paths of division and trigonometry are left out.
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+Strides = tuple[float, float, float]
 LoopKind = Literal["grid_stride", "block_stride", "block_steps", "window", "data", "counted"]
 
 
@@ -18,6 +19,8 @@ class Work(NamedTuple):
     global_stores: int = 0
     gathers: int = 0
     """Global loads, stores and atomics whose address comes from loaded data."""
+    round_trips: int = 0
+    """The times that it waits for global loads. Those that are in flight together count once."""
     shared_accesses: int = 0
     local_accesses: int = 0
     """Loads and stores of scratch memory: spills and private arrays."""
@@ -69,7 +72,7 @@ class Access(NamedTuple):
 
     kind: Literal["load", "store", "atomic"]
     size_bytes: int
-    stride_bytes: tuple[float, float, float]
+    stride_bytes: Strides
     """How far the address moves from a thread to the next along x, y and z. It is infinite where
     that depends on a run-time value, such as a row's length or a loaded index."""
     gathered: bool = False
@@ -86,6 +89,8 @@ class Access(NamedTuple):
     """The offsets of the arguments that the address comes from, which tell arrays apart."""
     is_axis_assumed: bool = False
     """Whether all its strides are unknown, so that the short one is a guess."""
+    is_by_few: bool = False
+    """Whether a test of the thread's index leaves it to a few threads of each block."""
 
 
 @dataclass(frozen=True, kw_only=True)

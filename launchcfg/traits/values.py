@@ -1,6 +1,7 @@
 """What is known of a register: where its value came from, and how it varies between threads."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import inf
 from typing import NamedTuple
 
@@ -28,12 +29,14 @@ POINTERS = ARGUMENTS_POINTER | DISPATCH_POINTER
 ASSUMED = 1 << 18  # From an argument whose value was not given.
 GLOBAL_INDEX = 1 << 19  # From the block's index times its size.
 LEFT_OVER = 1 << 20  # As an earlier loop left it.
+BLOCKS_DATA = 1 << 21  # Loaded from an address that differs between blocks.
+DIVIDED = 1 << 22  # From an index over a run-time divisor, so that its amount means little.
 _INDICES = THREAD_INDEX | BLOCK_INDEX | LANE
 # Above those, one more bit for each global load in the chain behind the value.
-_DEPTH_SHIFT = 21
+_DEPTH_SHIFT = 23
 _MAX_DEPTH_BITS = 0xFF
 # And above those, a bit for each of the first words of the kernel's arguments.
-_ARGUMENTS_SHIFT = 29
+_ARGUMENTS_SHIFT = 31
 _ARGUMENT_WORDS = 128
 
 ASSUMED_AMOUNT = 32.0
@@ -45,6 +48,7 @@ FAR = 1e30
 _HUGE_ANGLES = (0x47CE4780, 0x48000000)
 _PACKED_BITS = 10
 _LANE_MASKS = (31, 63)
+_WAVE_LANES = 32
 _WAVE_MASKS = (-32, -64)
 
 
@@ -74,7 +78,7 @@ LANE_VALUE = Value(LANE, x=1)
 def constant(bits: int) -> Value:
     """A 32-bit word, read as signed."""
     number = ((bits + 0x80000000) & 0xFFFFFFFF) - 0x80000000
-    return Value(0, 0, 0, 0, number, float(number))
+    return _new(Value, (0, 0, 0, 0, number, float(number)))
 
 
 def argument(offset_bytes: int) -> Value:
@@ -91,7 +95,11 @@ def given_argument(offset_bytes: int, number: int) -> Value:
 
 def argument_offsets(sources: int) -> frozenset[int]:
     """Of the words of the arguments that a value comes from."""
-    words = sources >> _ARGUMENTS_SHIFT
+    return _offsets(sources >> _ARGUMENTS_SHIFT)
+
+
+@lru_cache(maxsize=256)
+def _offsets(words: int) -> frozenset[int]:
     return frozenset(4 * word for word in range(words.bit_length()) if words >> word & 1)
 
 
@@ -133,7 +141,7 @@ def added(operands: Sequence[Value]) -> Value:
         y = its_y if its_y > y else y
         z = its_z if its_z > z else z
     if total is not None:
-        return constant(total)._replace(sources=sources)
+        return _new(Value, (sources, *constant(total)[1:]))
     return _new(Value, (sources, x, y, z, None, amount))
 
 
@@ -146,13 +154,15 @@ def multiplied(a: Value, b: Value) -> Value:
         if a.constant is not None:
             return constant(a.constant * b.constant)
         return _scaled(a, b.constant)
-    sources, *steps = mixed((a, b))[:4]
+    sources, x, y, z, _, _ = mixed((a, b))
     if sources & BLOCK_INDEX and sources & BLOCK_SIZE:
         sources |= GLOBAL_INDEX
+    if not (x or y or z):
+        return _new(Value, (sources, 0, 0, 0, None, a.amount * b.amount))
     is_given = b.sources >> _ARGUMENTS_SHIFT and not b.sources % (1 << _ARGUMENTS_SHIFT)
     factor = abs(b.amount) if is_given else FAR * max(abs(b.amount), 1)
     # Most neighbours share a quotient such as `i / width`, and still do once it is scaled.
-    x, y, z = (step * factor if step >= 1 and factor else step * (step < 1) for step in steps)
+    x, y, z = (step * factor if step >= 1 and factor else step * (step < 1) for step in (x, y, z))
     return Value(sources, x, y, z, None, a.amount * b.amount)
 
 
@@ -166,12 +176,16 @@ def multiplied_and_added(a: Value, b: Value, addends: Sequence[Value]) -> Value:
 def quotient(operands: Sequence[Value]) -> Value:
     """The high word of a product, which is how compilers divide."""
     a, b = operands[:2]
+    sources, *steps, _, _ = mixed(operands)
     if b.constant is None:
         # The larger is a divisor's reciprocal, which is not followed.
         amount = min(abs(a.amount), abs(b.amount))
+        sources |= DIVIDED if any(steps) else 0
     else:
         amount = a.amount * (b.constant % 2**32) / 2**32
-    return _scaled(mixed(operands), 2**-16)._replace(amount=amount)
+    # Neighbours share a quotient, but for a rescaled index such as `x * old_width / width`.
+    x, y, z = (1 if FAR <= step < inf else step * 2**-16 for step in steps)
+    return _new(Value, (sources, x, y, z, None, amount))
 
 
 def shifted_left(value: Value, by: Value) -> Value:
@@ -200,7 +214,11 @@ def masked(value: Value, mask: Value) -> Value:
         return mixed((value, mask))
     # The remainder of an unrolled loop is about half the mask on average.
     most = (mask.constant + 1) / 2 if mask.constant >= 0 else inf
-    return value._replace(constant=None, amount=min(abs(value.amount), most))
+    sources, x, y, z, _, amount = value
+    if most <= _WAVE_LANES:
+        # However scattered it was, a wave's values now lie within a small table.
+        x, y, z = (step if step < FAR else most / _WAVE_LANES for step in (x, y, z))
+    return _new(Value, (sources, x, y, z, None, min(abs(amount), most)))
 
 
 def bit_field(value: Value, offset: Value) -> Value:
@@ -222,8 +240,8 @@ def compared(a: Value, b: Value, conditions: Sequence[Value]) -> Value:
     sources |= HUGE_ANGLE if bound in _HUGE_ANGLES else who_passes(sources)
     gap = abs(a.amount) + abs(b.amount) if sources >> _ARGUMENTS_SHIFT else abs(a.amount - b.amount)
     # Of a 64-bit comparison, the low words come first, and they are the ones that move.
-    earlier = mixed(conditions)
-    return Value(sources | earlier.sources, constant=bound, amount=earlier.amount or gap)
+    earlier = mixed(conditions) if conditions else UNKNOWN
+    return _new(Value, (sources | earlier.sources, 0, 0, 0, bound, earlier.amount or gap))
 
 
 def who_passes(sources: int) -> int:
@@ -237,14 +255,23 @@ def who_passes(sources: int) -> int:
     return FEW_IN_BLOCK if sources & THREAD_INDEX else 0
 
 
-def loaded(address: Value, *, is_global: bool) -> Value:
+def loaded(address: Value, size_bytes: int, is_global: bool) -> Value:
     """What a load gives: anything at all along each axis on which the address differs."""
-    depth = address.sources >> _DEPTH_SHIFT & _MAX_DEPTH_BITS
+    its_sources, x, y, z, _, _ = address
+    depth = its_sources >> _DEPTH_SHIFT & _MAX_DEPTH_BITS
     if is_global:
         depth = (depth << 1 | 1) & _MAX_DEPTH_BITS
-    _, x, y, z, _, _ = address
     sources = LOADED | (GATHERED if x or y or z else 0) | depth << _DEPTH_SHIFT
-    return _new(Value, (sources, x and inf, y and inf, z and inf, None, 0))
+    if its_sources & (BLOCK_INDEX | BLOCKS_DATA):
+        sources |= BLOCKS_DATA
+    # Neighbours that mostly load the same word, such as the start of their row, share its value.
+    x = x and (x / size_bytes if x < size_bytes / 4 else inf)
+    return _new(Value, (sources, x, y and inf, z and inf, None, 0))
+
+
+def left_over(value: Value) -> Value:
+    sources, x, y, z, number, amount = value
+    return _new(Value, (sources | LEFT_OVER, x, y, z, None, amount)) if number is None else value
 
 
 def load_depth(sources: int) -> int:

@@ -327,3 +327,33 @@ def test_every_constant_says_where_it_came_from():
         known = Typical._fields if name == "typical" else Constants._fields
         assert set(section) - set(known) == {"basis", "source"}
         assert (section["basis"] == "carried over") == (name not in ("nvidia", "typical"))
+
+
+def loads_of(name):
+    return [each for each in traits_of(compiled(corpus()[name])).accesses if each.kind == "load"]
+
+
+def test_an_index_survives_a_division_by_an_argument():
+    assert all(each.moves_with_block for each in loads_of("channel_affine"))
+
+
+@pytest.mark.parametrize("name", ["fir_direct", "delay_and_sum_beamform", "gravity_tiled"])
+def test_a_register_that_held_loaded_data_before_makes_no_gather(name):
+    assert not any(each.gathered for each in loads_of(name))
+
+
+def test_lanes_that_share_a_loaded_row_start_read_side_by_side():
+    strides = {
+        each.stride_bytes[0] for each in loads_of("factor_dots_eight_lanes") if each.gathered
+    }
+    assert strides == {4}
+
+
+def test_round_trips_count_the_loads_that_must_wait_for_one_another():
+    def most_in_a_trip(name):
+        body = max(loop.body for loop in traits_of(compiled(corpus()[name])).loops)
+        return body.global_loads, body.round_trips
+
+    assert most_in_a_trip("chase_pointers") == (16, 16)
+    assert most_in_a_trip("column_mean")[1] <= 3
+    assert traits_of(compiled(corpus()["saxpy"])).outside_loops.round_trips == 1
