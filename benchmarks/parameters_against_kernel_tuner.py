@@ -4,8 +4,8 @@
     python -m benchmarks.parameters_against_kernel_tuner [--seeds 3]
 
 Each run has a new process, and is timed from before the tuner's import to its answer. Both check
-every trial against the same expected values. `sweep` has its default of 100 trials, and Kernel
-Tuner three times as many. All winners are then timed in turn, in one sweep.
+every trial against the same expected values. Kernel Tuner may make 300 trials, and `sweep` half as
+many. All winners are then timed in turn, in one sweep.
 """
 
 import argparse
@@ -78,7 +78,7 @@ def with_kernel_tuner(case, args, expected, evaluations, seed):
     return {name: best[name] for name in case.parameters}, len(results)
 
 
-TUNERS = {"launchcfg": (with_launchcfg, 100), "Kernel Tuner": (with_kernel_tuner, 300)}
+TUNERS = {"launchcfg": (with_launchcfg, 150), "Kernel Tuner": (with_kernel_tuner, 300)}
 
 
 def timed_run(tuner, *arguments):
