@@ -14,14 +14,14 @@ from launchcfg.frameworks.adapting import for_arguments
 from launchcfg.loading.device_lookup import DeviceLike
 from launchcfg.model.errors import InputError, LaunchcfgWarning
 from launchcfg.model.formula import Formula
-from launchcfg.model.integers import as_shape, extents, is_sequence
+from launchcfg.model.integers import extents, is_sequence
 from launchcfg.model.launch import Launch
 from launchcfg.reports.sweep_progress import progress_bar
 from launchcfg.searching.parameters import Where
 from launchcfg.sizing.options import Options, PerBlock, PerThread, ScalarValues, SharedSize
 from launchcfg.sweeps.device_choice import DeviceChoice
 from launchcfg.sweeps.opening import opened_worker
-from launchcfg.sweeps.parameters import OptionFormulas, Tuning
+from launchcfg.sweeps.parameters import OptionFormulas, Tuning, n_variables
 from launchcfg.sweeps.request import Request
 
 __all__ = ["Sweep", "sweep"]
@@ -196,7 +196,6 @@ def _amount(given: Amount, what: str, n: Any) -> float | None:
     if given is None:
         return None
     if isinstance(given, str):
-        x, y, z = as_shape(n)
-        values = {"n": x * y * z, "nx": x, "ny": y, "nz": z}
+        values = n_variables(n)
         given = Formula(given, what, values).value(values)
     return _number(given(n) if callable(given) else given, what, 0, 1e30)

@@ -120,6 +120,9 @@ def _value(text: str) -> Any:
         return text == "true"
     if re.fullmatch(r"[-+]?(0|[1-9]\d{0,18}|0[xX][\da-fA-F]{1,16}|\d{0,18}\.\d{1,18})", text):
         return float(text) if "." in text else int(text, 0)
+    # As in every other option. To a compiler, 2^4 would be 6.
+    if power := re.fullmatch(r"(\d{1,18})\s*(?:\^|\*\*)\s*(\d{1,2})", text):
+        return int(power[1]) ** int(power[2])
     return text
 
 

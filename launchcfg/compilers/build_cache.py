@@ -3,7 +3,8 @@
 import glob
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from launchcfg.compilers.compiling import Compiled, compile_with_notes, installed_compilers
@@ -22,6 +23,7 @@ class BuildCache:
     """For one sweep, during which the installed compilers are taken to stay as they are."""
 
     def __init__(self) -> None:
+        self._is_abandoned = False
         # Looking for them takes longer than all else that this process does for a build.
         self._installed = cache(lambda vendor, language: [*installed_compilers(vendor, language)])
         self._toolchain = cache(lambda *route: _toolchain(self._installed(*route)))
@@ -31,11 +33,22 @@ class BuildCache:
         key = self._key(source, device)
         if key and (binary := read_build(key)):
             return Compiled(binary, "the build cache", ())
-        compiled = compile_with_notes(source, device, installed=self._installed)
+        compiled = compile_with_notes(
+            source, device, installed=self._installed, is_abandoned=lambda: self._is_abandoned
+        )
         # The second key differs if a header was edited while the compiler ran.
         if key and not compiled.notes and key == self._key(source, device):
             write_build(key, compiled.binary)
         return compiled
+
+    @contextmanager
+    def abandoning(self) -> Iterator[None]:
+        """Meanwhile, any `compile` that another thread is in soon raises `InputError`."""
+        self._is_abandoned = True
+        try:
+            yield
+        finally:
+            self._is_abandoned = False
 
     def _key(self, source: Source, device: Device) -> str | None:
         texts, is_complete = texts_of(source)

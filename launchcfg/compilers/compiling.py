@@ -14,10 +14,11 @@ from launchcfg.model.errors import DeviceUnavailableError, InputError
 from launchcfg.model.notes import Doubt, Note
 
 TIMEOUT_SECONDS = 300.0
+INSTANCE_MARKER = "launchcfg_marker"
 _MAX_LOG_LINES = 100
 _MAX_NAMED_FUNCTIONS = 3
 _MAX_LOG_LINE_LENGTH = 500
-_TEMPLATE_ID = re.compile(r"[\w:]+ *<[\w:<>,*& -]*>", re.ASCII)
+_TEMPLATE_ID = re.compile(r"[\w:]+ *<[\w:<>,*&()+/% -]*>", re.ASCII)
 
 _LANGUAGE_NAMES: dict[Language, str] = {
     "cuda": "CUDA source",
@@ -108,12 +109,20 @@ def with_instance(source: Source, name: str | None) -> Source:
     return replace(source, content=text_bytes(source.content) + b"\n" + reference.encode())
 
 
+def with_instance_marker(source: Source, name: str) -> Source:
+    """Add a kernel, `INSTANCE_MARKER`, whose symbol spells that instance as the compiler does."""
+    marker = f"\ntemplate <class F, F> __global__ void {INSTANCE_MARKER}() {{}}".encode()
+    marked = replace(source, content=text_bytes(source.content) + marker)
+    return with_instance(marked, f"{INSTANCE_MARKER}<decltype(&{name}), &{name} >")
+
+
 def compile_with_notes(
     source: Source,
     device: Device,
     *,
     timeout_seconds: float = TIMEOUT_SECONDS,
     installed: Callable[[Vendor, Language], Iterable[Compiler]] = installed_compilers,
+    is_abandoned: Callable[[], bool] = lambda: False,
 ) -> Compiled:
     """Try each installed compiler in turn, since each takes sources that another refuses."""
     if mismatch := why_not_compilable(source, device):
@@ -125,7 +134,7 @@ def compile_with_notes(
     for compiler in _loadable_first(installed(device.vendor, source.language), device):
         try:
             with laid_out(source, target, timeout_seconds) as job:
-                binary = compiler.build(job)
+                binary = compiler.build(replace(job, is_abandoned=is_abandoned))
         except CompilerFailedError as failure:
             failures.append((compiler, str(failure)))
             continue

@@ -1,6 +1,7 @@
 """One compilation: a private folder with the source in it, and the processes that work there."""
 
 import contextlib
+import math
 import os
 import re
 import signal
@@ -25,6 +26,8 @@ _PLAIN_WORD = re.compile(r"[\w./:=+-]+" if os.name == "posix" else r".+", re.ASC
 # are defined in the source: on the command line, `-DT=float` breaks hiprtc's templates.
 _SETTING = re.compile(r"-[DU](NDEBUG|(_|CUDA_|HIP_)\w+)(=\w*)?", re.ASCII)
 
+_POLL_SECONDS = 0.25
+
 
 class CompilerFailedError(Exception):
     """A compiler gave no binary. The message is its log."""
@@ -40,6 +43,7 @@ class Job:
     file: Path
     flags: Flags
     timeout_seconds: float
+    is_abandoned: Callable[[], bool] = lambda: False
 
     @property
     def output(self) -> Path:
@@ -93,16 +97,23 @@ class Job:
             raise CompilerFailedError(f"cannot start {command[0]}: {error.strerror}") from None
         with process:
             try:
-                log, _ = process.communicate(timeout=self.timeout_seconds)
-            except subprocess.TimeoutExpired:
-                raise InputError(
-                    f"compiling {label_of(self.source)} for {self.target} took more than the limit "
-                    f"of {self.timeout_seconds:g} s: compile it yourself and give the binary"
-                ) from None
+                log = self._log_of(process)
             finally:
                 if process.returncode is None:
                     _kill_with_children(process)
         return process.returncode, log.decode(errors="replace")
+
+    def _log_of(self, process: "subprocess.Popen[bytes]") -> bytes:
+        what = f"compiling {label_of(self.source)} for {self.target}"
+        for _ in range(math.ceil(self.timeout_seconds / _POLL_SECONDS)):
+            if self.is_abandoned():
+                raise InputError(f"{what} was abandoned")
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return process.communicate(timeout=_POLL_SECONDS)[0]
+        raise InputError(
+            f"{what} took more than the limit of {self.timeout_seconds:g} s: compile it yourself "
+            "and give the binary"
+        )
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from launchcfg.binaries.text import text_bytes
@@ -16,6 +17,10 @@ from launchcfg.model.errors import InputError
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _COMMENT_OR_TEXT = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"', re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)(.*)", re.MULTILINE)
+_NAME_ALONE = re.compile(r"#[ \t]*(?:(?:el)?ifn?def|define|undef)[ \t]+\w+|\bdefined\b[ \t(]*\w+")
+_BRACE = re.compile(r"(?:\bnamespace\s+([\w:]+)\s*)?\{|\}")
+# A `<` is a template's only after a name, and `<<` and `<=` never are.
+_BRACKET_OR_COMMA = re.compile(r"\w\s*<(?![<=])|[(){}>,]")
 _TEMPLATE = re.compile(r"\btemplate\s*<((?:[^<>;{]|<[^<>;{]*+>)*+)>([^;{]*+)")
 _ATTRIBUTE = re.compile(r"\b__\w+__\s*\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)")
 # LLVM takes `amdgpu_num_vgpr` twice over where VGPRs and AGPRs share one file (GCNSubtarget.cpp).
@@ -31,18 +36,23 @@ class ParameterizedSource:
         texts, self._is_complete = texts_of(source) if is_text else ([], True)
         whole = b"\n".join(texts).decode(errors="replace").replace("\\\n", "")
         self._code = _COMMENT_OR_TEXT.sub(" ", whole)
-        templates = [
-            (split_code(declared), heading) for declared, heading in _TEMPLATE.findall(self._code)
-        ]
-        self._kernel_name = _instance_name(kernel_name, templates, names)
+        self._kernel_name = _instance_name(kernel_name, _kernel_templates(self._code), names)
         self._in_name = set(_WORD.findall((self._kernel_name or "").partition("<")[2]))
         # A macro of the same name would turn `template <int TILE>` into `template <int 16>`.
-        declared = {_declared_name(each) for listed, _ in templates for each in listed}
+        lists = (split_code(listed) for listed, _ in _TEMPLATE.findall(self._code))
+        declared = {_declared_name(each) for listed in lists for each in listed}
         self._not_macros = declared & self._in_name
 
     def uses(self, name: str) -> bool:
         """False only where that is certain."""
-        is_named = re.search(rf"\b{name}\b", " ".join([self._code, *self._flags.macros]))
+        return self._may_name(name, self._code)
+
+    def uses_value_of(self, name: str) -> bool:
+        """False if it at most gives the macro a default, or asks whether it is defined."""
+        return self._may_name(name, _NAME_ALONE.sub(" ", self._code))
+
+    def _may_name(self, name: str, code: str) -> bool:
+        is_named = re.search(rf"\b{name}\b", " ".join([code, *self._flags.macros]))
         return bool(is_named) or name in self._in_name or not self._is_complete
 
     def check_settable(self, names: Collection[str]) -> None:
@@ -79,7 +89,20 @@ class ParameterizedSource:
 
 def split_code(text: str) -> list[str]:
     """At the commas that are not those of a call's or a template's arguments."""
-    return re.split(r",(?![^<(]*[>)])", text)
+    opened: list[tuple[str, int]] = []
+    commas: list[int] = []
+    for mark in _BRACKET_OR_COMMA.finditer(text):
+        sign = mark[0][-1]
+        if sign == ",":
+            commas.append(mark.start())
+        elif sign in "<({":
+            opened.append((sign, len(commas)))
+        elif opened and (sign != ">" or opened[-1][0] == "<"):
+            # A `<` that is still open inside round brackets was a comparison.
+            while sign != ">" and len(opened) > 1 and opened[-1][0] == "<":
+                opened.pop()
+            del commas[opened.pop()[1] :]
+    return [text[start + 1 : end] for start, end in pairwise([-1, *commas, len(text)])]
 
 
 def _as_macro(value: Any) -> str:
@@ -93,9 +116,7 @@ def with_register_cap(source: Source, device: Device, cap: int) -> Source:
     if device.vendor == "nvidia" and source.language == "opencl":
         return source.with_flags([f"-cl-nv-maxrregcount={cap}"])
     if device.vendor == "amd" and source.language == "hip":
-        # clang has no flag for it.
-        count = cap // 2 if _UNIFIED_REGISTERS.fullmatch(device.target or "") else cap
-        capped = b"__global__ __attribute__((amdgpu_num_vgpr(%d)))" % count
+        capped = f"__global__ {amd_register_cap(device, cap)}".encode()
         return replace(
             source, content=re.sub(rb"\b__global__\b", capped, text_bytes(source.content))
         )
@@ -105,20 +126,35 @@ def with_register_cap(source: Source, device: Device, cap: int) -> Source:
     )
 
 
+def amd_register_cap(device: Device, cap: int) -> str:
+    """The kernel's attribute, since clang has no flag for it."""
+    count = cap // 2 if _UNIFIED_REGISTERS.fullmatch(device.target or "") else cap
+    return f"__attribute__((amdgpu_num_vgpr({count})))"
+
+
+def _kernel_templates(code: str) -> dict[str, list[str]]:
+    """The declarations of each one's parameters, by its name with its namespaces."""
+    kernels = {}
+    for template in _TEMPLATE.finditer(code):
+        function = re.search(r"(\w+)\s*\(", _ATTRIBUTE.sub(" ", template[2]))
+        if function and "__global__" in template[2]:
+            scopes: list[str | None] = []
+            for brace in _BRACE.finditer(code, 0, template.start()):
+                scopes = scopes[:-1] if brace[0] == "}" else [*scopes, brace[1]]
+            kernels["::".join([*filter(None, scopes), function[1]])] = split_code(template[1])
+    return kernels
+
+
 def _instance_name(
-    name: str | None, templates: list[tuple[list[str], str]], names: Collection[str]
+    name: str | None, kernels: Mapping[str, list[str]], names: Collection[str]
 ) -> str | None:
     """Where a kernel's own template parameters are tuned, its name need not list them."""
-    if name is not None and "<" in name:
-        return name
-    kernels = {
-        function[1]: listed
-        for listed, heading in templates
-        if "__global__" in heading
-        and (function := re.search(r"(\w+)\s*\(", _ATTRIBUTE.sub(" ", heading)))
-    }
-    chosen = name or (next(iter(kernels)) if len(kernels) == 1 else "")
-    listed = kernels.get(chosen.rpartition("::")[2], [])
+    function, bracket, given = (name or "").partition("<")
+    fitting = [each for each in kernels if f"::{each}".endswith(f"::{function}") or not function]
+    chosen = fitting[0] if len(fitting) == 1 else function
+    if bracket:
+        return chosen + bracket + given
+    listed = kernels.get(chosen, [])
     tuned = [at for at, each in enumerate(listed) if _declared_name(each) in names]
     if not tuned:
         return name

@@ -21,6 +21,10 @@ _MAX_LISTED = 8
 _MAX_LISTED_CHARACTERS = 200
 
 
+class KernelNameError(InputError):
+    """The name, or the lack of one, picks out no single kernel."""
+
+
 class KernelRequest:
     """The name that a caller gave, or none, and the names that a reader came across."""
 
@@ -44,19 +48,19 @@ class KernelRequest:
         """The one meant among `names`, or an error that says what there is to choose from."""
         matching = [name for name in names if self.wants(name)]
         if not self._seen:
-            raise InputError(f"{label} has no kernels")
+            raise KernelNameError(f"{label} has no kernels")
         if self._query is None:
             if len(self._seen) > 1 or not matching:
                 count, listing = len(self._seen), _listing(self._seen)
-                raise InputError(f"{label} has {count:,} kernels, so name one: {listing}")
+                raise KernelNameError(f"{label} has {count:,} kernels, so name one: {listing}")
             return matching[0]
         if not matching:
             near = self._query.near(self._seen)
             hint = f"Did you mean {_joined(near)}?" if near else f"It has {_listing(self._seen)}"
-            raise InputError(f"{label} has no kernel named {self._query.text!r:.200}. {hint}")
+            raise KernelNameError(f"{label} has no kernel named {self._query.text!r:.200}. {hint}")
         best = self._query.closest(matching)
         if len(best) > 1:
-            raise InputError(
+            raise KernelNameError(
                 f"{self._query.text!r:.200} fits {len(best):,} kernels in {label}, so name one: "
                 f"{_listing(best)}"
             )

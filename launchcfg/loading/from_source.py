@@ -5,8 +5,16 @@ from collections.abc import Callable, Iterable
 
 from launchcfg.binaries.cache_files import with_cache_settings
 from launchcfg.binaries.declarations import with_parameter_names, without_comments
+from launchcfg.binaries.names import demangle
 from launchcfg.binaries.reading import read_contents
-from launchcfg.compilers.compiling import Compiled, can_compile, compile_with_notes, with_instance
+from launchcfg.compilers.compiling import (
+    INSTANCE_MARKER,
+    Compiled,
+    can_compile,
+    compile_with_notes,
+    with_instance,
+    with_instance_marker,
+)
 from launchcfg.loading.by_name import KernelRequest
 from launchcfg.model.code import Source
 from launchcfg.model.device import Device
@@ -64,8 +72,20 @@ def build_kernel(
     is_instance = with_instance(source, name) is not source
     if name and is_instance and not any(map(KernelRequest(name).wants, by_name)):
         # It was compiled, under another spelling: `true` for 1, or with its default arguments.
-        name = name.partition("<")[0].strip()
+        template = name.partition("<")[0].strip()
+        instances = [*filter(KernelRequest(template).wants, by_name)]
+        if len(instances) > 1:  # The source's own host code instantiates others.
+            instances = _instances_meant(instances, source, name, device, build)
+        name = instances[0] if len(instances) == 1 else template
     return by_name[KernelRequest(name).choose(by_name, source.path or "the source")]
+
+
+def _instances_meant(
+    symbols: list[str], source: Source, name: str, device: Device, build: Builder
+) -> list[str]:
+    marked = (kernel.name or "" for kernel in build(with_instance_marker(source, name), device))
+    spelled = " ".join(demangle(symbol) for symbol in marked if INSTANCE_MARKER in symbol)
+    return [symbol for symbol in symbols if f"&{demangle(symbol)}" in spelled]
 
 
 def _driver_builds(source: Source, device: Device) -> bool:

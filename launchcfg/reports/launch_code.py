@@ -8,11 +8,13 @@ import shlex
 from typing import Any
 
 from launchcfg.binaries.names import short_name
+from launchcfg.compilers.parameters import amd_register_cap
 from launchcfg.model.integers import AXES, as_shape, divide_up, extents, round_up
 from launchcfg.model.launch import Launch
 from launchcfg.model.printable import printable
 from launchcfg.profiling.result import HeldLaunch
 from launchcfg.sizing.options import Options
+from launchcfg.sweeps.parameters import REGISTER_CAP
 from launchcfg.sweeps.result import CARVEOUT, Result, Trial
 
 # A name comes from a file: only what cannot be anything but a name goes into code.
@@ -27,6 +29,8 @@ def launch_code(result: Result) -> dict[str, str]:
         return {}
     flags = _compiler_flags(result, best)
     comment = [f"Compile with {printable(shlex.join(flags))}"] if flags else []
+    if result.device.vendor == "amd" and type(cap := best.parameters.get(REGISTER_CAP)) is int:
+        comment.append(f"Declare the kernel with {amd_register_cap(result.device, cap)}")
     grid = _grid(result, best.launch, "//")
     blocks = (
         grid[0] if isinstance(best.threads, int) else f"({', '.join(grid)}{',' * (len(grid) == 1)})"

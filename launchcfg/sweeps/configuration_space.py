@@ -21,7 +21,7 @@ from launchcfg.searching.space import Space
 from launchcfg.sizing.options import Options
 from launchcfg.sizing.plan import Plan
 from launchcfg.sweeps.configurations import Candidates, candidates_for
-from launchcfg.sweeps.parameters import BLOCK_NAMES, N_NAMES, Tuning
+from launchcfg.sweeps.parameters import BLOCK_NAMES, Tuning, n_variables
 from launchcfg.sweeps.request import Request
 from launchcfg.sweeps.variants import Builds
 
@@ -184,12 +184,11 @@ class ConfigurationSpace:
     def _on_this_space(self, restriction: Restriction, axis: list[Shape]) -> Restriction:
         """Its names of the block's sides, and of n, are no axes here."""
         macros, dimensions = self._tuning.block_macros, len(extents(self._request.n, "n"))
-        n = as_shape(self._request.n)
         derived = {}
         for launch in axis:
             block = as_shape(launch[:dimensions])
             every = {
-                **dict(zip(N_NAMES, (math.prod(n), *n), strict=True)),
+                **n_variables(self._request.n),
                 **dict(zip(BLOCK_NAMES, (math.prod(block), *block), strict=True)),
                 **dict(zip(macros, block, strict=False)),
             }

@@ -8,10 +8,14 @@ from launchcfg.model.integers import format_extents
 from launchcfg.sweeps.measurement import Measurements
 
 _MOST_NAMED_SIZES = 8
+# Lengths this near each other differ by padding. Those of each block's partial results differ more.
+_PADDING_FACTOR = 1.25
 
 
-def doubts_about(found: Measurements, guessed_counts: Sequence[str]) -> Iterator[str]:
-    """`guessed_counts` describes the guessed integers that may be a loop's count."""
+def doubts_about(
+    found: Measurements, elements: int, guessed_counts: Sequence[str]
+) -> Iterator[str]:
+    """`elements` is n in all. `guessed_counts` describes the guesses that may be a loop's count."""
     has_winner = bool(found.winners)
     differing = [index for index, failure in found.failures.items() if failure.status == "differs"]
     if has_winner and differing and found.basis == "majority":
@@ -25,6 +29,15 @@ def doubts_about(found: Measurements, guessed_counts: Sequence[str]) -> Iterator
             f"{name} has no expected values, and its results DIFFER between sizes: give it some, "
             "or have it skipped"
         )
+    for name in found.uneven:
+        views = (each.arguments.views.get(name) for each in found.bindings)
+        lengths = [view.count for view in views if view]
+        if min(lengths) >= elements or max(lengths) < _PADDING_FACTOR * min(lengths):
+            yield (
+                f"the length of {name} varies, so only its sum was compared, and values in the "
+                "wrong places would pass: give it one length that is enough for every trial, or "
+                "ask for its sum"
+            )
     if has_winner and not found.changed:
         yield "the kernel changed no buffer, so it may have skipped its work"
     elif has_winner and not found.compared and found.basis != "function":

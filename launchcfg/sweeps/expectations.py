@@ -26,12 +26,16 @@ class Expectations:
         self.references: dict[str, Reference] = {}
         self.comparisons: dict[str, Comparison] = {}
         """By the views' names. A buffer that is passed twice goes by its first."""
+        self.uneven: set[str] = set()
+        """Those that are compared by their sums only because their lengths differ."""
         self._folder = folder
         self._views = bindings[0].arguments.views
         for name, view in self._views.items():
             # Results of different lengths have nothing in common but their sum.
             varies = len({each.arguments.views.get(name, view).count for each in bindings}) > 1
             comparison = "sum" if varies and view.comparison == "values" else view.comparison
+            if comparison != view.comparison:
+                self.uneven.add(self._first_name(name))
             if self.comparisons.setdefault(self._first_name(name), comparison) == "values":
                 self.comparisons[self._first_name(name)] = comparison
         if callable(check):
@@ -53,6 +57,7 @@ class Expectations:
             count, name = bound.arguments.views.get(name, view).count, self._first_name(name)
             if count != view.count and self.comparisons[name] == "values":
                 self.comparisons[name] = "sum"
+                self.uneven.add(name)
                 if isinstance(expected := self.references.get(name), FileArray):
                     self.references[name] = total_of(expected.chunks())
         return self.comparisons != before
@@ -66,11 +71,13 @@ class Expectations:
         name = self._first_name(name)
         if isinstance(wanted, str) and wanted in ("sum", "skip"):
             self.comparisons[name] = "sum" if wanted == "sum" else "skip"
+            self.uneven.discard(name)
             return
         if isinstance(wanted, tuple) and len(wanted) == 2 and isinstance(wanted[0], str):
             if wanted[0] != "sum":
                 raise InputError(f"a pair is ('sum', value), not {wanted!r:.60}")
             self.comparisons[name], wanted = "sum", wanted[1]
+            self.uneven.discard(name)
         expected = self._array(wanted, self._views[name])
         if self.comparisons[name] != "sum":
             self.references[name] = self._laid_out_like(self._views[name], expected)

@@ -71,6 +71,8 @@ class Measurements:
     """The allocations that any sound launch changed."""
     compared: tuple[str, ...]
     """The buffers in those that were not skipped."""
+    uneven: tuple[str, ...]
+    """Those of them that were compared by their sums only because their lengths differ."""
     baseline_failed: bool
     restoring: Restoring
     unchecked: tuple[str, ...]
@@ -308,6 +310,7 @@ class Measurer:
             basis=self._checker.basis,
             changed=frozenset().union(*(each.changed for each in sound)),
             compared=tuple(self._checker.compared(sound)),
+            uneven=tuple(self._checker.uneven(sound)),
             baseline_failed=self._method.first_is_baseline and 0 in self._failures,
             restoring=self._restoring,
             unchecked=tuple(self._checker.unchecked(sound)),

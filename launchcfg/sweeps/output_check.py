@@ -76,6 +76,11 @@ class OutputChecker:
             if comparison != "skip" and any(self._allocation(name) in e.changed for e in launches)
         ]
 
+    def uneven(self, launches: Sequence[CheckedLaunch]) -> list[str]:
+        """Those of the compared views of which only the sum is, though nobody asked for that."""
+        compared = self.compared(launches) if self.basis != "function" else []
+        return [name for name in compared if name in self._expected.uneven]
+
     def identical(self, launches: Mapping[int, CheckedLaunch]) -> list[list[int]]:
         """The launches in groups whose results agree bit for bit, the largest first."""
         compared = self.compared([*launches.values()])

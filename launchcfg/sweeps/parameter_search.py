@@ -56,6 +56,7 @@ class ParameterSearch:
         self._request = request
         self._tuning = tuning
         self._device = worker.device
+        self._builds = builds
         self._progress = progress
         self.points = ConfigurationSpace(request, tuning, builds, worker.device)
         space, sides = self.points.space, self.points.block_sides
@@ -84,7 +85,9 @@ class ParameterSearch:
                 raise
             runner.measurer.interrupt()
         finally:
-            self._compilers.shutdown(wait=False, cancel_futures=True)
+            # Ctrl-C does not reach the compilers, and Python would wait for them before it ends.
+            with self._builds.cache.abandoning():
+                self._compilers.shutdown(cancel_futures=True)
             trim_builds(store_path())
         return runner.measurer.measurements()
 
@@ -117,6 +120,7 @@ class ParameterSearch:
         indexes = points.with_first_values()
         planned = points.candidates.suggested.launch
         index = next((each for each in indexes if points.launch(each) == planned), indexes[0])
+        self._builds.check_name(points.point(index).values)
         suitable = self.runner.build(index).suitable
         if suitable and points.shape(index) != suitable[0]:
             return next(each for each in indexes if points.shape(each) == suitable[0])

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from launchcfg.model.errors import InputError
 from launchcfg.model.formula import Formula, split_formulas
-from launchcfg.model.integers import is_sequence, whole_number
+from launchcfg.model.integers import as_shape, is_sequence, whole_number
 from launchcfg.searching.executors import checked_executor
 from launchcfg.searching.parameters import Restriction, checked_parameters, restrictions_from
 from launchcfg.sizing.options import Options
@@ -158,6 +158,11 @@ class _SharedBytes:
 
     def __call__(self, threads: int) -> int:
         return self.formula.whole_value({**self.values, "threads": threads})
+
+
+def n_variables(n: Any) -> dict[str, int]:
+    sizes = as_shape(n)
+    return dict(zip(N_NAMES, (math.prod(sizes), *sizes), strict=True))
 
 
 def numbers_among(values: Values) -> dict[str, float]:

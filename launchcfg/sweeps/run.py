@@ -1,19 +1,22 @@
 """One sweep on an open worker: build, list the launches, measure them, and sum up."""
 
 import dataclasses
+import math
 import time
 import warnings
 from typing import NamedTuple
 
 from launchcfg.loading.resolving import plan_for
 from launchcfg.model.errors import DeviceUnavailableError, LaunchcfgWarning
+from launchcfg.model.integers import as_shape
+from launchcfg.model.launch import Launch
 from launchcfg.sizing.plan import Plan
 from launchcfg.store.results import remember
 from launchcfg.sweeps.configurations import Configuration, candidates_for
 from launchcfg.sweeps.counters import with_counters
 from launchcfg.sweeps.doubts import doubts_about, measured_nothing, why_no_winner
 from launchcfg.sweeps.holding import held_trial
-from launchcfg.sweeps.measurement import Measurements, Progress, measure
+from launchcfg.sweeps.measurement import Measurements, Progress, measure, shared_bytes_of
 from launchcfg.sweeps.parameters import REGISTER_CAP, Tuning
 from launchcfg.sweeps.preparation import Prepared, prepare, with_known_scalars
 from launchcfg.sweeps.request import Request
@@ -48,12 +51,12 @@ def run_sweep(request: Request, worker: Worker, progress: Progress) -> Result:
         found = dataclasses.replace(found, winners=())
         result = dataclasses.replace(result, best=None, ties=())
 
-    doubts = [*doubts_about(found, prepared.guessed_counts)]
+    doubts = [*doubts_about(found, math.prod(as_shape(request.n)), prepared.guessed_counts)]
     notes = [] if found.winners else [why_no_winner(found, guessed=guessed)]
     notes += [
         *doubts,
         *result.warnings,
-        *_notes(request, plan, result),
+        *_notes(request, plan, found, result),
         *([] if worker.is_isolated else [_IN_PROCESS]),
     ]
     result = dataclasses.replace(result, warnings=tuple(notes))
@@ -143,17 +146,22 @@ def _ignored_caps(configurations: tuple[Configuration, ...]) -> list[str]:
     ][:1]
 
 
-def _notes(request: Request, plan: Plan, result: Result) -> list[str]:
+def _notes(request: Request, plan: Plan, found: Measurements, result: Result) -> list[str]:
     """What to know besides, which casts no doubt on the winner."""
     notes = []
     if result.best and result.suggested_trial and result.suggested.status != "ok":
-        notes.append(
-            f"the suggested launch fails ({result.suggested.status}): tell `suggest` the sizes "
-            "that the kernel is right for"
-        )
+        remedy = "tell `suggest` the sizes that the kernel is right for"
+        if request.tuning is not None and request.tuning.code_names:
+            remedy = f"it has each parameter's first value, so list others first, or {remedy}"
+        notes.append(f"the suggested launch fails ({result.suggested.status}): {remedy}")
     if request.block_macros:  # Each block has its own build, so the winner's code limits no other.
         return notes
-    return [*notes, *filter(None, [plan.skipped(request.n)]), *plan.warnings(request.n)]
+    # OpenCL's shared memory may have been among the arguments, of which the plan knows nothing.
+    launch = plan.choose(request.n)
+    passed_bytes = map(shared_bytes_of, found.configurations, found.bindings)
+    if plan.device.runtime == "opencl":
+        launch = Launch(launch.threads, launch.blocks, max(passed_bytes), False, plan.device)
+    return [*notes, *filter(None, [plan.skipped(request.n)]), *plan.warnings(request.n, launch)]
 
 
 def _store(request: Request, plan: Plan, result: Result) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from launchcfg.compilers.build_cache import BuildCache
 from launchcfg.compilers.job import label_of
 from launchcfg.compilers.parameters import ParameterizedSource, with_register_cap
+from launchcfg.loading.by_name import KernelNameError
 from launchcfg.loading.from_source import build_kernel, build_kernels, source_for
 from launchcfg.loading.portable import runs_on
 from launchcfg.loading.resolving import resolve
@@ -20,7 +21,7 @@ from launchcfg.model.integers import extents
 from launchcfg.model.kernel import Kernel
 from launchcfg.sweeps.parameters import REGISTER_CAP, Tuning, Values
 from launchcfg.sweeps.request import Request
-from launchcfg.worker.client import ProcessWorker, Worker
+from launchcfg.worker.client import CompilerLostError, ProcessWorker, Worker
 
 # A kernel with a block macro is compiled at one of these to learn what does not depend on it.
 _TRIAL_BLOCKS = {1: (128, 64, 256, 32), 2: ((16, 16), (8, 8), (32, 32)), 3: ((4, 4, 4), (8, 8, 8))}
@@ -34,7 +35,7 @@ class Builds:
         self._kernel = kernel = request.choice.kernel
         self._device = worker.device
         self._worker = worker
-        self._cache = BuildCache()
+        self.cache = BuildCache()
         self._built: dict[str, Kernel | InputError] = {}
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._compiled_names: list[str] = []
@@ -56,7 +57,7 @@ class Builds:
         if device.runtime == "opencl" and isinstance(self._worker, ProcessWorker):
             return self._worker.build(source)
         if self._compiled_names:
-            return build_kernels(source, device, self._cache.compile)
+            return build_kernels(source, device, self.cache.compile)
         return build_kernels(source, device)
 
     def only(self) -> Kernel:
@@ -77,9 +78,20 @@ class Builds:
                     self._built[key] = self._compiled(compiled)
                 except InputError as error:
                     self._built[key] = error
+                except CompilerLostError as error:
+                    self._built[key] = InputError(str(error))
         if isinstance(built := self._built[key], InputError):
             raise built
         return built
+
+    def check_name(self, values: Values) -> None:
+        """Raise if this build compiles and the kernel's name fails in it, as it would in all."""
+        try:
+            self.with_values(values)
+        except KernelNameError:
+            raise
+        except InputError:
+            pass  # That is one trial's failure.
 
     def flags_for(self, values: Values) -> tuple[str, ...]:
         """Those that the values add to the caller's."""
@@ -119,6 +131,13 @@ class Builds:
             if source is not None and is_text:
                 why = f"{label_of(source)} never uses it"
             raise InputError(f"the parameter {unused[0]} would change nothing: {why}")
+        for name in used:
+            is_varied = len(tuning.values[name]) > 1 and name not in in_arguments
+            if is_varied and source is not None and not self._text.uses_value_of(name):
+                raise InputError(
+                    f"the parameter {name} would change nothing: {label_of(source)} never uses its "
+                    f"value. Every value defines it, so test it with `#if`, and not with `#ifdef`"
+                )
         self._compiled_names = [*used, *dict.fromkeys(tuning.block_macros)]
         if REGISTER_CAP in tuning.values:
             if source is None:

@@ -43,6 +43,10 @@ _START = (
 )
 
 
+class CompilerLostError(DeviceUnavailableError):
+    """An OpenCL driver crashed or hung on one source. A new worker may build others."""
+
+
 class Worker(ABC):
     """Runs functions of a `Launcher`, wherever that is."""
 
@@ -142,12 +146,24 @@ class ProcessWorker(Worker):
         """Have an OpenCL driver build a source there, so that it is never loaded here too."""
         from launchcfg.worker.launcher import Launcher
 
-        return self._when_open(Launcher.build, source)
+        self._be_open()
+        self._send((Launcher.build, (source,), {}))
+        try:
+            kernels: list[Kernel] = self._receive()
+        except TrialFailedError as failure:
+            self._discard()
+            raise CompilerLostError(f"while the driver compiled it, {failure.reason}") from None
+        return kernels
 
     def close(self) -> None:
         self._discard()
 
-    def _when_open(self, function: "Callable[[Launcher, Any], _Answer]", argument: Any) -> _Answer:
+    def _when_open(self, function: "Callable[[Launcher, Any], None]", argument: Any) -> None:
+        self._be_open()
+        self._send((function, (argument,), {}))
+        self._setting_up(self._receive)
+
+    def _be_open(self) -> None:
         if self._process is None:
             assert self.device.address is not None and self.device.runtime is not None
             self._start([self.device.runtime])
@@ -158,9 +174,6 @@ class ProcessWorker(Worker):
         if self._is_opening:
             self._setting_up(self._receive)
             self._is_opening = False
-        self._send((function, (argument,), {}))
-        answer: _Answer = self._setting_up(self._receive)
-        return answer
 
     def _call(self, function: Callable[..., Any], arguments: Any, keywords: Any) -> Any:
         if not self._has_job:

@@ -15,9 +15,11 @@ def options(*words):
 
 
 def test_values_are_numbers_where_they_can_be_and_code_otherwise():
-    given = options("--param", "A = 8, -1,0x10,0.5,true,", "--param", "T=pair<int, 2>,0.5f,010")
+    given = options(
+        "--param", "A = 8, -1,0x10,0.5,true,2^4,3**2,", "--param", "T=pair<int, 2>,0.5f,010"
+    )
     assert given["parameters"] == {
-        "A": [8, -1, 16, 0.5, True],
+        "A": [8, -1, 16, 0.5, True, 16, 9],
         "T": ["pair<int, 2>", "0.5f", "010"],
     }
     assert options("--max-registers", "32, None")["max_registers"] == [32, None]

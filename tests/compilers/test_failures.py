@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 from launchcfg.catalog.finding import find_device
 from launchcfg.compilers import intel, nvidia, toolkits
+from launchcfg.compilers.build_cache import BuildCache
 from launchcfg.compilers.compiling import can_compile, compile_with_notes
 from launchcfg.compilers.job import CompilerFailedError
 from launchcfg.model.code import Source
@@ -105,6 +107,20 @@ def test_a_hung_compiler_is_ended_with_its_children(ocloc, tmp_path):
     deadline = time.monotonic() + 10
     while state.exists() and state.read_bytes():
         assert time.monotonic() < deadline
+
+
+def test_a_compiler_that_nobody_waits_for_is_ended(ocloc, tmp_path):
+    ocloc(f"touch {tmp_path}/started; sleep 100")
+    cache = BuildCache()
+    with ThreadPoolExecutor(1) as thread:
+        compiling = thread.submit(cache.compile, OPENCL, find_device("UHD 630"))
+        while not (tmp_path / "started").exists():
+            time.sleep(0.01)
+        with cache.abandoning(), pytest.raises(InputError, match="abandoned"):
+            compiling.result(timeout=50)
+    ocloc("exit 1")
+    with pytest.raises(DeviceUnavailableError, match="ended with status 1"):
+        cache.compile(OPENCL, find_device("UHD 630"))
 
 
 def test_a_compiler_that_always_crashes_is_unusable(ocloc):

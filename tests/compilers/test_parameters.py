@@ -9,7 +9,7 @@ from launchcfg import InputError, get_device
 from launchcfg.compilers import build_cache
 from launchcfg.compilers.build_cache import BuildCache
 from launchcfg.compilers.compiling import Compiled
-from launchcfg.compilers.parameters import ParameterizedSource, with_register_cap
+from launchcfg.compilers.parameters import ParameterizedSource, split_code, with_register_cap
 from launchcfg.loading.from_source import build_kernel
 from launchcfg.model.code import Source
 from launchcfg.store.builds import read_build, trim_builds, write_build
@@ -48,9 +48,9 @@ def cuda(content, *options, path=None):
 @pytest.mark.parametrize(
     ("name", "values", "instance"),
     [
-        (None, {"TILE": 8}, "scale<float, 8>"),
+        (None, {"TILE": 8}, "blas::scale<float, 8>"),
         ("blas::scale", {"WIDE": True, "T": "double"}, "blas::scale<double, 4, true>"),
-        ("scale<int, TILE>", {"TILE": 8}, "scale<int, 8>"),
+        ("scale<int, TILE>", {"TILE": 8}, "blas::scale<int, 8>"),
     ],
 )
 def test_a_template_parameter_goes_into_the_name_and_is_no_macro(name, values, instance):
@@ -65,8 +65,44 @@ def test_nvrtc_builds_the_instance():
     assert build_kernel(source, name, get_device("h100")).shared_bytes == 8 * 8 * 2
 
 
+@pytest.mark.parametrize(("language", "device"), [("cuda", "h100"), ("hip", "gfx90a")])
+def test_the_instance_is_told_from_those_that_the_source_itself_makes(language, device):
+    need_module("cuda.bindings") if language == "cuda" else need_program("clang-22")
+    text = b"""
+        typedef double real;
+        namespace outer { struct Other {}; namespace inner {
+        template <class T, unsigned TILE, int COPIES = 1> __global__ void fill(T* p) {
+            __shared__ T tile[TILE * COPIES];
+            tile[threadIdx.x] = p[0], __syncthreads(), p[1] = tile[1];
+        }
+        template __global__ void fill<double, 8, 2>(double*);
+        }}"""
+    values = {"T": "real", "TILE": "(3+5)"}
+    source = ParameterizedSource(Source(language=language, content=text), None, values)
+    assert build_kernel(*source.with_values(values), get_device(device)).shared_bytes == 8 * 8
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["1", "8>>1", "a>b", "1<<2", "2>=1"],
+        ["pair<int, pair<a, b>>", "max(1, 2)", "{1, 2}"],
+        ["f(a<b, c)", "vec<(a>b), 2>", "a<b"],
+    ],
+)
+def test_a_list_of_code_is_split_at_its_own_commas(values):
+    assert split_code(",".join(values)) == values
+
+
+def test_a_default_or_a_test_for_being_defined_is_no_use_of_a_value():
+    text = b"""#ifndef DEFAULTED\n#define DEFAULTED 4\n#endif\n#ifdef ASKED\n#endif
+        #if !defined(ASKED) && defined ASKED || TESTED\n#define OTHER PASSED_ON\n#endif"""
+    source, names = ParameterizedSource(cuda(text), None, []), "DEFAULTED ASKED TESTED PASSED_ON"
+    assert [*filter(source.uses_value_of, names.split())] == ["TESTED", "PASSED_ON"]
+
+
 def test_a_template_parameter_with_no_value_is_named():
-    with pytest.raises(InputError, match="the template parameter T of scale has no value"):
+    with pytest.raises(InputError, match="the template parameter T of blas::scale has no value"):
         ParameterizedSource(cuda(TEMPLATE.replace(b" = float", b"")), None, ["TILE"])
 
 
@@ -115,7 +151,7 @@ def compiled(monkeypatch):
     """The sources that reach the compiler."""
     sources = []
 
-    def compile_with_notes(source, device, installed):
+    def compile_with_notes(source, device, **_):
         sources.append(source)
         return Compiled(b"binary %d" % len(sources), "a stand-in", ())
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from launchcfg import Sweep
+from launchcfg import Sweep, get_device
 from launchcfg.reports.exports import results_csv
+from launchcfg.reports.launch_code import launch_code
 from launchcfg.sweeps.journal import Journal
 from tests.support.oracles import ROOT, need_module
 
@@ -44,6 +45,12 @@ def test_a_parameter_never_takes_the_name_of_another_column():
     trials = [dataclasses.replace(FOUND.trials[0], parameters={"status": 1, "TILE": 8})]
     header, row = results_csv([dataclasses.replace(FOUND._result, trials=trials)]).splitlines()
     assert header.endswith(",parameter status,TILE") and row.endswith(",1,8")
+
+
+def test_the_lines_to_paste_have_a_register_cap_that_is_no_flag():
+    best = dataclasses.replace(FOUND._result.best, parameters={"max_registers": 48})
+    result = dataclasses.replace(FOUND._result, best=best, device=get_device("gfx90a"))
+    assert "with __attribute__((amdgpu_num_vgpr(24)))" in launch_code(result)["HIP"]
 
 
 def test_a_journal_of_version_1_opens_whole():

@@ -67,6 +67,7 @@ NANS = kernel("out[i] = NAN;")
             {"args": [X, "f32[n]", "f32[blocks]"], "check": {1: X}},
             "2 has no expected",
         ),
+        (kernel("out[i ^ size] = in[i];"), {"args": [X, "f32[n+threads]", N]}, "only its sum"),
         (kernel("out[i] = size;"), {"check": {1: "skip"}}, "nothing that the kernel changed was"),
         (NANS, {"check": lambda x, out, n: np.testing.assert_allclose(out, x * np.nan)}, "finite"),
         (kernel("out[i] = 1; if (size == 2) out[n] = 1;"), {"baseline": 2}, "the baseline fails"),

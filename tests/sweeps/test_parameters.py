@@ -130,6 +130,33 @@ def test_a_length_may_be_a_formula_and_is_then_compared_by_its_sum(cpu, referenc
     options = {"parameters": {"K": [10, 20, 30, 5]}, "threads": 32, "budget": 0, **reference}
     found = sweep(source, N, args=["n", "i32[K]", "K"], device=cpu, **options)
     assert statuses(found, "K") == {10: "ok", 20: "ok", 30: "differs", 5: "ok"}
+    assert not any("only its sum" in each for each in found.warnings)
+
+
+@pytest.mark.parametrize(("check", "is_doubted"), [({1: X}, True), ({1: ("sum", X)}, False)])
+def test_a_padded_output_of_which_only_the_sum_can_be_compared_is_a_doubt(cpu, check, is_doubted):
+    source = kernel(
+        "if (i < n) out[pad ? n - 1 - i : i] = scratch[0] = in[i];",
+        "global const float* in, global float* out, int n, int pad, local float* scratch",
+    )
+    options = {"parameters": {"PAD": [0, 8]}, "threads": 1, "budget": 0, "check": check}
+    found = sweep(source, N, args=[X, "f32[n+PAD]", N, "PAD", "shared[4]"], device=cpu, **options)
+    assert ["only its sum" in each for each in found.warnings] == [True] * is_doubted
+
+
+def test_a_build_that_crashes_the_drivers_compiler_costs_one_trial(cpu):
+    source = b"#if M == 1\n#pragma clang __debug crash\n#endif\n" + kernel("out[0] = 1;")
+    options = {"parameters": {"M": range(3)}, "threads": 32, "baseline": 32, "budget": 0}
+    found = sweep(source, N, args=COPY, device=cpu, **options)
+    assert statuses(found, "M") == {0: "ok", 1: "refused", 2: "ok"}
+    assert "while the driver compiled it, the worker process died" in found.trials[1].reason
+
+
+def test_a_parameter_may_be_the_number_of_blocks(cpu):
+    found = waiting(
+        cpu, "A", parameters={"A": [4, 7]}, per_block=f"ceil({N} / A)", check={1: "skip"}
+    )
+    assert [each.blocks for each in found.trials] == [4, 7]
 
 
 def test_values_at_which_an_argument_cannot_be_made_are_refused(cpu):
@@ -281,6 +308,8 @@ def test_a_worker_with_another_device_is_refused(cpu, monkeypatch):
     [
         (TILED + b"// UNROLL", {"parameters": {"TILE": 1, "UNROLL": 2}}, "UNROLL.*never uses it"),
         (b"#define TILE 4\n" + TILED, {}, "defines TILE itself.*#ifndef TILE"),
+        (b"#ifdef TILE\n#endif\n" + WAITING, {}, "never uses its value.*`#if`"),
+        (TILED + b"kernel void other() {}", {}, "^the source has 2 kernels, so name one"),
         (TILED, {"where": "TILE * threads < 2"}, "the space is empty"),
         (TILED, {"parameters": {"TILE": 3}}, r"(?s)no configuration compiles.*TILE=3.*no threes"),
         (TILED, {"max_registers": [32]}, "max_registers is for CUDA"),
