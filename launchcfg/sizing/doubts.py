@@ -21,6 +21,8 @@ def may_be_doubted(constraints: BlockConstraints, dimensions: int, options: Opti
         (options.threads is None and (c.rules or c.unsettled))
         or (not options.per_block and (c.row_axes or c.fixed_grid or any(c.elements_per_block)))
         or c.dynamic_shared
+        or c.fixed_threads
+        or c.has_one_result
         or c.unguarded_axes
         or c.dimensions > dimensions
         or min(c.single_block_axes, default=dimensions) < dimensions
@@ -38,7 +40,7 @@ def doubts_about(
     if isinstance(shape, int):
         shape, grid = (shape,), (grid,)
     is_given = options.threads is not None or kernel.required_threads is not None
-    found = [*_about_axes(constraints, n, grid, options)]
+    found = [*_about_axes(constraints, n, shape, grid, options)]
     if not is_given:
         found += _about_block(constraints, shape, n)
     if not is_given and not options.per_block and set(options.per_thread) == {1}:
@@ -70,7 +72,7 @@ def _along(axes: Iterable[int], n: Extents) -> str:
 
 
 def _about_axes(
-    constraints: BlockConstraints, n: Extents, grid: Extents, options: Options
+    constraints: BlockConstraints, n: Extents, shape: Extents, grid: Extents, options: Options
 ) -> Iterator[str]:
     if constraints.dimensions > len(n):
         yield (
@@ -94,6 +96,16 @@ def _about_axes(
         yield (
             f"the kernel never reads its block index{_along(repeated, n)}, so it is written for a "
             "single block: pass per_block=n"
+        )
+    if constraints.has_one_result and grid[0] > 1:
+        yield (
+            "every block of the kernel stores its result to the same place, so it is written for a "
+            "single block: pass per_block=n"
+        )
+    if constraints.fixed_threads not in (None, grid[0] * shape[0]):
+        yield (
+            f"the kernel steps over a grid of {constraints.fixed_threads} threads, whatever the "
+            f"real one is: pass {constraints.fixed_threads} as n, with exact=True"
         )
     if constraints.fixed_grid not in (None, grid[0]) and not options.per_block:
         yield (

@@ -33,6 +33,8 @@ class Algebra(Polynomials):
         self.logic = logic
         self.lanes_along_x = 0
         """The widest wave that the code has divided x into."""
+        self.picks: set[Condition] = set()
+        """Each test for one thread or one wave, even if it only chooses between values."""
         self._extremes: dict[Expression, tuple[str, bool]] = {}
         """Each minimum and maximum: its test, and whether it is a maximum."""
         self.zero.condition, self.ones.condition = FALSE, TRUE
@@ -233,9 +235,16 @@ class Algebra(Polynomials):
                 return self._test(op, b, a)
             if a.constant != (-1 if op == "less" else WORD >> 1):
                 return logic.negate(self._test(op, b, self.number(a.constant + 1)))
+        if op == "equal" and (a.sources ^ b.sources) & src.ANY_THREAD == sum(src.THREAD):
+            # `rank == 0` comes out of the compiler as `(z * size_y + y) * size_x == -x`.
+            for difference in (self.subtract(a, b), self.subtract(b, a)):
+                if difference is self.rank:
+                    return self._test(op, difference, self.zero)
         if b.constant is not None and a.op == "select" and not a.operands[0].is_tangled:
             by, first, second = a.operands
-            if first.constant is not None and second.constant is not None:
+            # Also `slot >= 0` after `slot = keep ? atomicAdd(..) : -1`, which repeats that test.
+            sides = [each for each in (first, second) if each.constant is None]
+            if not sides or (len(sides) == 1 and sides[0].sources & src.TICKET):
                 return logic.choose(by, self._test(op, first, b), self._test(op, second, b))
         if (found := self._test_of_parts(op, a, b)) is not None:
             return found
@@ -248,7 +257,10 @@ class Algebra(Polynomials):
             return FALSE if op == "equal" else TRUE
         if op == "less_signed" and a.most is not None and b.most is not None:
             op = "less"
-        return logic.node(self.atom(op, (a, b), a.sources | b.sources), TRUE, FALSE)
+        found = logic.node(self.atom(op, (a, b), a.sources | b.sources), TRUE, FALSE)
+        if op == "equal" and b.constant is not None and a.sources & ~src.WITHIN_WAVE in src.INDICES:
+            self.picks.add(found)
+        return found
 
     def _test_of_parts(self, op: str, a: Expression, b: Expression) -> Condition | None:
         """Undo the compiler's joining of two tests, as in `max(x, y) < 7` and `(x | y) == 0`."""
@@ -256,6 +268,9 @@ class Algebra(Polynomials):
         if a in self._extremes and self._extremes[a][0] == op:
             join = logic.both if self._extremes[a][1] else logic.either
             return join(*(self._test(op, part, b) for part in a.operands[1:]))
+        if b in self._extremes and self._extremes[b][0] == op and a.is_thread_index:
+            join = logic.either if self._extremes[b][1] else logic.both
+            return join(*(self._test(op, a, part) for part in b.operands[1:]))
         if op == "equal" and limit == 0 and a.op == "and" and a.sources & src.ANY_BLOCK:
             whole, mask = a.operands
             if (mask.constant or 0) < 0 and (-mask.constant).bit_count() == 1:
@@ -279,7 +294,11 @@ class Algebra(Polynomials):
         if a.condition is not None and b.condition is not None:
             return self.mask(self.logic.choose(by, a.condition, b.condition))
         sources = by.sources | a.sources | b.sources
-        if (a.sources ^ b.sources) & by.sources & src.ANY_BLOCK:
+        other = b if a.sources & by.sources & src.ANY_BLOCK else a
+        # What a loop carries may be the same index, a few rounds on.
+        if (
+            a.sources ^ b.sources
+        ) & by.sources & src.ANY_BLOCK and other.sources < src.FIRST_CARRIED:
             sources |= src.CLAMPED
         most = None if a.most is None or b.most is None else max(a.most, b.most)
         return self.atom("select", (by, a, b), sources, most)

@@ -21,19 +21,49 @@ class BoundsChecks:
         self._can_hold = cache(self._can_hold_far_out)
         self._outcomes = cache(self._outcomes_far_out)
 
-    def needs_whole_blocks(self, axis: int, is_single_block: bool) -> bool:
+    def needs_whole_blocks(self, axis: int, index: int) -> bool:
+        return (
+            self.runs_past_the_end(axis, index)
+            or self._adds_up_unchecked(axis)
+            or self._skips_a_partial_block(axis)
+            or self._leaves_before_helping(axis)
+            or self._leaves_slots_unwritten(axis)
+        )
+
+    def runs_past_the_end(self, axis: int, index: int) -> bool:
         thread = src.THREAD[axis] | src.RANK
-        index = thread if is_single_block else src.BLOCK[axis]
-        for access in self._machine.memory:
+        return any(
             # The few threads that load a halo are no sign either way.
-            is_halo = not is_single_block and self._indices.thread_limit(access.guard, axis)
-            if (
-                not is_halo
-                and self._can_hold(access.guard, index)
-                and self._runs_on(access, thread, index)
-            ):
-                return True
-        return self._leaves_before_helping(axis) or self._leaves_slots_unwritten(axis)
+            (index == thread or not self._indices.thread_limit(access.guard, axis))
+            and self._can_hold(access.guard, index)
+            and self._runs_on(access, thread, index)
+            for access in self._machine.memory
+        )
+
+    def _adds_up_unchecked(self, axis: int) -> bool:
+        """Whether every thread does an atomic with its index, and nothing tests that."""
+        machine, block = self._machine, src.BLOCK[axis]
+        return not machine.used() & block and any(
+            access.kind == "atomic"
+            # An argument may be a bound, which picks between the value and 0.
+            and machine.sources(access.value_sources) & (block | src.ARGUMENT) == block
+            for access in machine.memory
+        )
+
+    def _skips_a_partial_block(self, axis: int) -> bool:
+        """Whether every store is under `if (i + 3 * blockDim.x < n)`, with nothing for the rest."""
+        algebra = self._algebra
+        stores = {each.guard for each in self._machine.memory if each.kind != "load"}
+        return bool(stores) and all(
+            any(
+                holds
+                and test.op != "equal"
+                and test.operands[0].sources & src.SCALED[axis]
+                and test.operands[0].terms.get((algebra.size[axis],), 0) > 0
+                for test, holds in algebra.logic.implied(guard)
+            )
+            for guard in stores
+        )
 
     def _runs_on(self, access: Access, thread: int, index: int) -> bool:
         """Whether its address grows with the global index."""
@@ -73,7 +103,7 @@ class BoundsChecks:
         if not by_thread or by_thread[0].kind != "store":
             return False
         first, own = by_thread[0], self._index_tests(by_thread[0])
-        is_checked = len(own) == 1 and machine.sources(first.guard) & src.THREAD[axis]
+        is_checked = own and machine.sources(first.guard) & src.THREAD[axis]
         if not is_checked or self._can_hold(first.guard, src.BLOCK[axis]):
             return False
         # Any further test of the index may be what keeps a load off the unwritten slots.

@@ -128,6 +128,10 @@ class BlockConstraints:
     """Those along which it loops over the grid, which may then have any size."""
     fixed_grid: int | None = None
     """The blocks along x, where a loop steps over the grid by a number in the code."""
+    fixed_threads: int | None = None
+    """The same for the threads of the whole grid, where the index follows the block's size."""
+    has_one_result: bool = False
+    """Whether each block would overwrite the result of the others."""
     elements_per_block: tuple[int | None, ...] = (None, None, None)
     """Where a number in the code says how far the index moves from one block to the next."""
 

@@ -135,7 +135,9 @@ class Polynomials:
                 sources |= atom.sources
             if len(atoms) > 1 and sources & src.ANY_SIZE:
                 for block, size, scaled in zip(src.BLOCK, src.SIZE, src.SCALED, strict=True):
-                    sources |= scaled if sources & block and sources & size else 0
+                    # Not `size * (block / size)`, which counts the rounds of a loop.
+                    has_block = any(atom.sources & (block | size) == block for atom in atoms)
+                    sources |= scaled if has_block and sources & size else 0
                 if sources & (src.ANY_BLOCK | src.ANY_GRID):
                     sources &= ~src.ANY_SIZE
             self._monomial_sources[atoms] = sources

@@ -24,13 +24,17 @@ from launchcfg.traits.blocks.constraints import (
     from_metadata,
 )
 from launchcfg.traits.blocks.grid_use import GridUse
+from launchcfg.traits.blocks.hidden_sizes import HiddenSizes
 from launchcfg.traits.blocks.indices import Indices
 from launchcfg.traits.blocks.machine import Machine
+from launchcfg.traits.blocks.races import blocks_share_a_result, shared_race_bounds
 from launchcfg.traits.blocks.shared_memory import SharedMemory
 from launchcfg.traits.blocks.shared_samples import SharedSamples
 from launchcfg.traits.blocks.sizes import (
     asserted_bounds,
+    contradiction,
     first_exact,
+    last_picked_wave,
     last_thread_bounds,
     with_shared_memory,
 )
@@ -63,9 +67,8 @@ def from_code(kernel: Kernel, program: Program, traits: Traits) -> BlockConstrai
     machine.algebra.logic.renew()
     if _hides_indices(kernel, program, machine, known):
         return from_metadata(kernel)
-    may_hide = any(each.op in (Op.CALL, Op.LOCAL_ACCESS) for each in program.instructions)
-    if _is_amd(kernel) and known.is_read and not may_hide:
-        known = _with_used_axes(known, machine)
+    if known.is_read:
+        known = _with_used_axes(known, kernel, program, machine)
     try:
         return _Judge(kernel, machine, known).constraints(traits.reads_grid_size)
     except (UnreadableCodeError, RecursionError):
@@ -118,20 +121,25 @@ def _hides_indices(
         and all(each & src.INEXACT for each in addresses)
     ):
         return True
-    if machine.used() & (src.ANY_THREAD | src.ANY_BLOCK):
+    if (machine.used() | machine.stored()) & (src.ANY_THREAD | src.ANY_BLOCK):
         return False
     if known.thread_axes or known.block_axes:
         return bool(calls) or any(each.op is Op.LOCAL_ACCESS for each in program.instructions)
     return calls_out and _is_amd(kernel)
 
 
-def _with_used_axes(known: BlockConstraints, machine: Machine) -> BlockConstraints:
-    """AMD hands a kernel its x indices unasked, so that `Traits` may list one that it ignores."""
-    used = machine.used()
-    for access in (*machine.memory, *machine.shared):
-        used |= machine.sources(access.value_sources)
-    threads = known.thread_axes - ({0} if not used & (src.THREAD[0] | src.RANK) else set())
-    blocks = known.block_axes - ({0} if not used & src.BLOCK[0] else set())
+def _with_used_axes(
+    known: BlockConstraints, kernel: Kernel, program: Program, machine: Machine
+) -> BlockConstraints:
+    """Without those that `Traits` lists, and that the kernel has no use for."""
+    used = machine.used() | machine.stored()
+    threads, blocks = known.thread_axes, known.block_axes
+    if used & src.RANK and not used & (src.THREAD[1] | src.THREAD[2]):
+        threads &= {0}  # Cooperative groups read y and z, only to make the rank.
+    may_hide = any(each.op in (Op.CALL, Op.LOCAL_ACCESS) for each in program.instructions)
+    if _is_amd(kernel) and not may_hide:  # It is handed its x indices unasked.
+        threads -= {0} if not used & (src.THREAD[0] | src.RANK) else set()
+        blocks -= {0} if not used & src.BLOCK[0] else set()
     return replace(known, thread_axes=threads, block_axes=blocks)
 
 
@@ -156,21 +164,29 @@ class _Judge:
 
     def constraints(self, reads_grid_size: bool) -> BlockConstraints:
         dynamic = self._shared.dynamic() or self._known.dynamic_shared
-        found = replace(self._known, rules=tuple(self._rules()), dynamic_shared=dynamic)
+        hint = last_picked_wave(self._machine, self._indices)
+        samples = SharedSamples(self._shared, _max_threads(self._kernel), _wave(self._kernel), hint)
+        rules = self._rules(samples)
+        found = replace(
+            self._known,
+            rules=tuple(rules),
+            unsettled=contradiction(rules, self._votes, samples),
+            dynamic_shared=dynamic,
+        )
         return self._with_grid(self._with_doubt(found, reads_grid_size))
 
-    def _rules(self) -> list[Rule]:
+    def _rules(self, samples: SharedSamples) -> list[Rule]:
         kernel, machine, indices = self._kernel, self._machine, self._indices
         max_threads, wave = _max_threads(kernel), _wave(kernel)
         rules = first_exact(
             (
                 *asserted_bounds(machine),
                 *voted_bounds(self._votes, max_threads),
+                *shared_race_bounds(machine),
                 *last_thread_bounds(machine, indices),
                 *wave_bounds(machine, indices, wave, 0 in self._scaled),
             )
         )
-        samples = SharedSamples(self._shared, max_threads, wave)
         return with_shared_memory([*rules, *equal_axes(indices)], samples, not self._reads_size)
 
     def _with_doubt(self, found: BlockConstraints, reads_grid_size: bool) -> BlockConstraints:
@@ -180,20 +196,21 @@ class _Judge:
         if 0 not in found.thread_axes and (self._does_work or found.block_axes):
             threads = _wave(self._kernel) if self._uses_lanes and not found.thread_axes else 1
             guess = Bound(0, threads, threads, "it reads no thread index along x")
-            is_open = found.block_axes and not found.thread_axes
+            is_open = found.block_axes and not (found.thread_axes or self._grid.is_strided(0))
             doubt = "it reads its block index but no thread index" if is_open else None
         elif not has_ceiling and (slots := self._shared.hidden_slots()):
             doubt = "it stores to a fixed shared array by the thread index and an argument"
             guess = Bound(src.TOTAL, slots, slots, doubt)
         else:
             may_vary = bool(found.dynamic_shared or reads_grid_size)
-            doubt = self._grid.sign_of_one_size(found, self._scaled, may_vary)
+            doubt = HiddenSizes(self._machine, self._indices, self._grid).sign(found, may_vary)
             if not (doubt or has_ceiling) and self._shared.is_sized_by_argument():
                 doubt = "an argument says how many threads' shared slots it gathers"
             bound = _max_threads(self._kernel)
             if doubt and not has_ceiling and found.block_axes and bound < LARGEST_BLOCK:
                 guess = Bound(src.TOTAL, bound, bound, f"its launch bound is {bound}")
-        return replace(found, rules=found.rules + ((guess,) if guess else ()), unsettled=doubt)
+        rules = found.rules + ((guess,) if guess else ())
+        return replace(found, rules=rules, unsettled=doubt or found.unsettled)
 
     def _with_grid(self, found: BlockConstraints) -> BlockConstraints:
         grid, scaled = self._grid, self._scaled
@@ -203,18 +220,22 @@ class _Judge:
         elements = tuple(None if axis in scaled else self._elements(axis) for axis in range(3))
         tiled = scaled | {axis for axis in _ALL_AXES if elements[axis]}
         tiled -= {axis for axis in tiled - scaled if grid.counts_blocks(axis)}
+        tiled -= set(filter(grid.overlap, scaled))
         for rule in found.rules:  # Either side's size will do to scale the index of a square block.
             if isinstance(rule, EqualAxes) and rule.axes & scaled:
                 tiled |= rule.axes
         threaded = found.thread_axes | ({0} if self._uses_lanes else set())
         single = (threaded | {0}) - found.block_axes - strided if self._does_work else frozenset()
+        rows = frozenset(filter(grid.uses_block, threaded - tiled))
         return replace(
             found,
             needed_axes=frozenset(filter(grid.is_needed, _ALL_AXES)),
-            row_axes=frozenset(filter(grid.uses_block, threaded - tiled - strided)),
+            row_axes=rows - strided,
             single_block_axes=single,
-            unguarded_axes=self._unguarded(threaded & (tiled | single), single),
+            unguarded_axes=self._unguarded(threaded - rows, single, strided & scaled),
             strided_axes=strided,
+            has_one_result=0 in found.block_axes and blocks_share_a_result(self._machine),
+            fixed_threads=grid.fixed_threads(),
             fixed_grid=grid.fixed_grid(),
             elements_per_block=elements,
         )
@@ -223,6 +244,19 @@ class _Judge:
         own = (vote.elements for vote in self._votes if vote.axis % src.TOTAL == axis)
         return max(filter(None, own), default=None)
 
-    def _unguarded(self, axes: Iterable[int], single: frozenset[int]) -> frozenset[int]:
+    def _unguarded(
+        self, axes: Iterable[int], single: frozenset[int], strided: frozenset[int]
+    ) -> frozenset[int]:
         checks = BoundsChecks(self._machine, self._indices)
-        return frozenset(axis for axis in axes if checks.needs_whole_blocks(axis, axis in single))
+        return frozenset(
+            axis
+            for axis in axes
+            if (
+                checks.runs_past_the_end(axis, src.THREAD[axis] | src.RANK)
+                if axis in single
+                # With a grid stride, an address by the block index alone is that block's result.
+                else checks.needs_whole_blocks(
+                    axis, (src.SCALED if axis in strided else src.BLOCK)[axis]
+                )
+            )
+        )

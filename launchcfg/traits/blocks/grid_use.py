@@ -1,9 +1,14 @@
 """How a kernel shares out its data among the blocks of the grid."""
 
+from itertools import pairwise
+
 from launchcfg.traits.blocks import sources as src
-from launchcfg.traits.blocks.constraints import BlockConstraints, Bound
+from launchcfg.traits.blocks.expressions import Monomial, monomial
 from launchcfg.traits.blocks.indices import Index, Indices
-from launchcfg.traits.blocks.machine import Access, Machine
+from launchcfg.traits.blocks.machine import Machine
+
+# A smaller step is that of an unrolled loop over the elements that follow a thread's own.
+_LEAST_FIXED_THREADS = 128
 
 
 class GridUse:
@@ -47,17 +52,44 @@ class GridUse:
             for sources in self._terms
         )
 
+    def overlap(self, axis: int) -> int:
+        """The 2 in `block * (size - 2) + thread`: threads that each block shares with the next."""
+        block, size = self._machine.algebra.block[axis], self._machine.algebra.size[axis]
+        scaled = monomial(block, size)
+        found = (
+            -index.terms.get((block,), 0) // index.terms[scaled]
+            for index in self._indices.all
+            if scaled in index.terms
+        )
+        return max(0, min(found, default=0))
+
     def fixed_grid(self) -> int | None:
         """From a loop such as `for (i = 32 * block + thread; i < n; i += 32 * 256)`."""
-        machine, counts = self._machine, []
-        for loop, sources in self._loops.items():
-            if sources & src.BLOCK[0]:
-                for index in self._indices.all:
-                    start = index.terms.get((machine.algebra.block[0],), 0)
-                    step = index.terms.get((loop.counter,), 0)
-                    if start and step / start > 1 and not step % start:
-                        counts.append(step // start)
-        return min(counts, default=None)  # The others are of unrolled loops.
+        return self._fixed_step((self._machine.algebra.block[0],))
+
+    def fixed_threads(self) -> int | None:
+        """From `for (i = size * block + thread; i < n; i += 8192)`."""
+        algebra = self._machine.algebra
+        step = self._fixed_step(monomial(algebra.block[0], algebra.size[0])) or 0
+        return step if step >= _LEAST_FIXED_THREADS else None
+
+    def _fixed_step(self, start: Monomial) -> int | None:
+        """How many times `start` a loop adds to an address, if its end goes by the block index."""
+        loops = [loop for loop, sources in self._loops.items() if sources & src.BLOCK[0]]
+        for loop in loops:
+            tests = self._machine.algebra.logic.implied(loop.entered)
+            bounds = (test.operands for test, holds in tests if holds)
+            if any(start in own.terms and limit.constant for own, limit in bounds):
+                return None  # Each thread walks a column, and any others stay out.
+        steps = [
+            _step_of(index, step) / index.terms[start]
+            for index in self._indices.all
+            if index.is_address and start in index.terms
+            for loop in loops
+            if (step := index.terms.get((loop.counter,)))
+        ]
+        is_regular = steps and all(step > 1 and step.is_integer() for step in steps)
+        return int(min(steps)) if is_regular else None
 
     def draws_tickets(self) -> bool:
         """Whether threads take their work from a counter, so that any grid will do."""
@@ -72,68 +104,9 @@ class GridUse:
         is_apart = any(sources & (block | src.ANY_GRID) == block for sources in self._terms)
         return is_apart and not self.is_strided(axis)
 
-    def sign_of_one_size(
-        self, found: BlockConstraints, scaled_axes: frozenset[int], may_vary: bool
-    ) -> str | None:
-        """Evidence that the kernel suits one size of block, which it does not show.
 
-        `may_vary` says that it was plainly written with a varying number of blocks in mind.
-        """
-        has_floor = any(isinstance(rule, Bound) and rule.least > 1 for rule in found.rules)
-        for axis in () if found.fixed_extent(src.TOTAL) else sorted(found.thread_axes):
-            if found.fixed_extent(axis):
-                continue
-            unstepped = self._one_pass_indices(axis)
-            one_pass = [access for index in unstepped for access in index.accesses]
-            if one_pass and axis not in scaled_axes:
-                return "each thread handles one element of its block's data, with no loop"
-            if not has_floor and any(self._is_cut_by_argument(each, axis) for each in one_pass):
-                return "it takes a thread for each of a number of elements that an argument gives"
-            if not has_floor and any(map(self._steps_by_argument, unstepped)):
-                return "it steps a loop from the thread index by an argument"
-            kinds = self._per_block_kinds(axis) if axis in scaled_axes else set()
-            if "load" in kinds:
-                return "it reads one value for each block, which was made for one size of block"
-            if kinds and not may_vary:
-                return "it writes one value for each block, whose size decides what that means"
-        return None
-
-    def _per_block_kinds(self, axis: int) -> set[str]:
-        """The kinds of the accesses that go by the block index alone."""
-        wanted = src.BLOCK[axis] | src.SCALED[axis] | src.ANY_SIZE
-        return {
-            access.kind
-            for index in self._indices.all
-            if index.is_address and index.sources & wanted == src.BLOCK[axis]
-            for access in index.accesses
-        }
-
-    def _one_pass_indices(self, axis: int) -> list[Index]:
-        """Addresses that reach only as far as the block's threads do, with no known limit."""
-        indices = self._indices
-        return [
-            index
-            for index in indices.all
-            if index.is_address
-            and any(digit.axis == axis and digit.atom.is_thread_index for digit in index.digits)
-            and not index.sources & (src.ANY_SCALED | src.ANY_GRID | src.ANY_SIZE)
-            and not indices.is_stepped(index, axis)
-            and indices.limit_of(index, axis) is None
-        ]
-
-    def _steps_by_argument(self, index: Index) -> bool:
-        is_counter = self._indices.is_counter
-        return any(
-            len(atoms) == 2
-            and any(map(is_counter, atoms))
-            and any(a.op == "argument" for a in atoms)
-            for atoms in index.terms
-        ) and all(not digit.unit for digit in index.digits)
-
-    def _is_cut_by_argument(self, access: Access, axis: int) -> bool:
-        """Whether it is under `threadIdx < argument`."""
-        wanted = [src.INDICES[axis], src.ARGUMENT]
-        return any(
-            holds and test.op != "equal" and [side.sources for side in test.operands] == wanted
-            for test, holds in self._machine.algebra.logic.implied(access.guard)
-        )
+def _step_of(index: Index, step: int) -> int:
+    """That of one round, where a loop was unrolled into evenly spaced accesses."""
+    places = sorted({offset.get((), 0) for offset in index.offsets})
+    part = step // len(places)
+    return part if all(b - a == part for a, b in pairwise(places)) else step

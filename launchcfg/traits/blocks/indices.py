@@ -163,6 +163,11 @@ class Indices:
         still_rises = values[-1] > values[LARGEST_BLOCK // 2 - 1]
         return LARGEST_BLOCK if still_rises and values[0] + steps == values[-1] + 1 else None
 
+    def values_of(self, digits: list[Digit]) -> list[int]:
+        """The sum of digits of one axis, for each thread along it."""
+        total = self._evaluator(digits[0].axis).total({(d.atom,): d.stride for d in digits})
+        return [] if isinstance(total, int) else total
+
     def _threads_passing(self, guard: Condition, axis: int) -> range:
         """From the first thread along the axis that a guard lets in, to the last."""
         own = self._machine.tests_of(src.INDICES[axis])(guard)

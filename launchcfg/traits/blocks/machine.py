@@ -89,6 +89,7 @@ class Shuffle(NamedTuple):
     lane: Expression
     """The one that lane 0 reads."""
     value_sources: int
+    guard: Condition
 
 
 class Machine:
@@ -214,6 +215,13 @@ class Machine:
                 used |= loop.repeats.sources
         return self.sources(used)
 
+    def stored(self) -> int:
+        """The sources of every value that is written to memory."""
+        stored = 0
+        for access in (*self.memory, *self.shared):
+            stored |= access.value_sources
+        return self.sources(stored)
+
     def _tests_of(self, source: int) -> Callable[[Condition], Condition]:
         return self.algebra.logic.ignoring(lambda test: test.sources & ~src.WITHIN_WAVE != source)
 
@@ -249,7 +257,9 @@ class Machine:
     def loaded(self, address: Expression, sources: int = 0) -> Expression:
         """What any load gives, with no record of the access."""
         varies = address.sources & (src.ANY_THREAD | src.GATHERED | src.ANY_CARRIED)
-        sources |= src.LOADED | (src.GATHERED if varies else 0) | address.sources & src.TICKET
+        sources |= src.LOADED | (src.GATHERED if varies else 0)
+        sources |= address.sources & (src.TICKET | src.ANY_DATA)
+        sources |= (address.sources & ~src.RANK & src.ANY_THREAD) * src.DATA[0]
         return self.algebra.fresh("loaded", (), sources)
 
     def load(self, address: Expression, size: Expression) -> Expression:
@@ -293,7 +303,7 @@ class Machine:
         return found
 
     def shuffle(self, value: Expression, lane: Expression) -> Expression:
-        self.shuffles.append(Shuffle(lane, value.sources))
+        self.shuffles.append(Shuffle(lane, value.sources, self.guard))
         return self.algebra.fresh("inexact", (), value.sources | src.INEXACT | src.SHUFFLED)
 
     def over_wave(self, value: Expression, lanes: Expression) -> Expression:

@@ -49,6 +49,9 @@ class NvidiaSemantics(NvidiaMemory):
             taken = (algebra.bit_and, taken, self._predicate(24, UNIFORM_PREDICATE))
         return Step([], taken)
 
+    def _trap(self) -> Writes:
+        return [(NOWHERE, (self._machine.fail,))]
+
     def _callee(self, start: int) -> Writes:
         """All that a function writes becomes an inexact value of all that it reads."""
         if start not in self._callees:
@@ -329,6 +332,7 @@ _METHODS: dict[int, Callable[[NvidiaSemantics], Writes | None]] = {
         (_S._to_integer, (0x105, 0x05B)),  # F2I
         (_S._of_one_operand, (0x106, 0x05A, 0x108)),  # I2F, MUFU
         (_S._barrier, (0x11D,)),  # BAR
+        (_S._trap, (0x15C,)),  # BPT
         (_S._unknown_result, (0x11C, 0x1A1)),  # B2R, MATCH
         (_S._load, (0x180, 0x181, 0x183, 0x184)),  # LD, LDG, LDL, LDS
         (_S._store, (0x185, 0x186, 0x188)),  # ST, STG, STS

@@ -10,6 +10,7 @@ from launchcfg.traits.blocks.nvidia_fields import WAVE, NvidiaFields, Writes
 from launchcfg.traits.nvidia import PREDICATE, UNIFORM
 
 _LOOKAHEAD = 96
+_ALWAYS_BRANCH = b"\x47\x79"  # The first two bytes of a BRA with no guard.
 _SHUFFLE_INDEXED = 0
 
 
@@ -73,7 +74,8 @@ class NvidiaMemory(NvidiaFields):
             fields = ahead[at + 3], ahead[at + 8], *ahead[at + 4 : at + 4 + is_register]
             used.update(each for each in fields if each in wanted and each not in overwritten)
             overwritten.add(ahead[at + 2])
-            if wanted[0] in used and wanted[-1] in used:
+            is_last = used and ahead[at : at + 2] == _ALWAYS_BRANCH
+            if is_last or (wanted[0] in used and wanted[-1] in used):
                 break
         # A register that is read as part of a wider value is missed, which only weakens a check.
         return 4 * (min(used, default=wanted[0]) - wanted[0]), 4 * (

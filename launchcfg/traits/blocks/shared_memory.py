@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache, partial
+from itertools import pairwise
 from math import gcd, prod
 from typing import NamedTuple
 
@@ -48,6 +49,7 @@ class SharedMemory:
         self._loads = [group for group in groups if group.access.kind != "store"]
         self._starts = {group: self._start(group) for group in (*groups, *self._first_rows)}
         self._array_of = cache(self._array_from)
+        self._writes_back = cache(self._is_write_back)
         self._written = cache(self._written_by)
 
     def shape(self, extents: Sequence[int]) -> Shape:
@@ -83,9 +85,12 @@ class SharedMemory:
         """Whether it writes behind the static arrays, where the launch's own memory begins."""
         if not self._static_bytes:
             return True
+        return group.access.kind != "load" and self._is_behind_static(group)
+
+    def _is_behind_static(self, group: Group) -> bool:
         start = min(group.offsets) if group.follows_block else self._starts[group]
         only_rises = group.is_exact or min(group.terms.values(), default=1) > 0
-        return start >= self._static_bytes and only_rises and group.access.kind != "load"
+        return start >= self._static_bytes and only_rises
 
     def dynamic(self) -> DynamicShared | None:
         groups = [group for group in self._groups if self._is_dynamic(group)]
@@ -126,6 +131,8 @@ class SharedMemory:
                 yield Check(past_the_end, self._stores_to(group, self._static_bytes), True)
         yield from self._pitch_checks()
         yield from self._queue_checks()
+        if not any(group.sources & src.THREAD[1] for group in by_thread):
+            yield from self._row_checks()
         for group in by_thread:
             if group.access.kind == "store":
                 evidence = f"it stores to shared rows of a fixed length {self._place_of(group)}"
@@ -152,6 +159,20 @@ class SharedMemory:
                 if threads >= _LEAST_PITCH and not is_fraction:
                     evidence = f"it stores to shared rows of {threads}, a column for each thread"
                     yield Check(partial(_is_wider, threads), evidence)
+
+    def _row_checks(self) -> Iterator[Check]:
+        """For a tile that a loop fills, where only the loads say how long its rows are."""
+        x, y, _ = self._algebra.thread
+        for group in self._loads:
+            stride, pitch = group.terms.get((x,), 0), group.terms.get((y,), 0)
+            if group.is_exact and not group.is_guarded and 0 < stride < pitch:
+                # A window of several columns leaves that many fewer for the threads.
+                columns = sorted({offset % pitch for offset in group.offsets})
+                gap = max(
+                    after - before for before, after in pairwise([*columns, columns[0] + pitch])
+                )
+                evidence = f"it reads shared rows of a fixed length {self._place_of(group)}"
+                yield Check(partial(_is_wider, gap // stride), evidence)
 
     def _queue_checks(self) -> Iterator[Check]:
         """For `queue[atomicAdd(&length, 1)]`, to which every thread may add once."""
@@ -203,8 +224,19 @@ class SharedMemory:
         """What the first so many stores may write."""
         written = 0
         for group in self._stores[:stores]:
-            written |= self._touched(group, shape)
+            if not self._writes_back(group):
+                written |= self._touched(group, shape)
         return written
+
+    def _is_write_back(self, store: Group) -> bool:
+        """Whether it only replaces what was loaded first, as a swap does, and so fills nothing."""
+        return bool(store.access.loops) and any(
+            load.place < store.place
+            and load.is_with(store)
+            and load.terms == store.terms
+            and load.offsets >= store.offsets
+            for load in self._loads
+        )
 
     def _stores_before(self, load: Group) -> int:
         loop = load.access.loops[:1]
@@ -230,15 +262,18 @@ class SharedMemory:
 
     def loss_checks(self, smallest: Shape) -> Iterator[Check]:
         """For a kernel that gathers a fixed number of slots, and would drop any beyond them."""
-        if not all(group.is_exact and not group.follows_block for group in self._loads):
+        static = bool(self._static_bytes)
+        loads = [each for each in self._loads if not (static and self._is_behind_static(each))]
+        if not (loads and all(each.is_exact for each in loads)):
             return
 
         def is_lost(store: Group, shape: Shape) -> bool:
             more = self._touched(store, shape) & ~self._touched(store, smallest)
-            return bool(more) and not any(self._reaches(load, more, shape) for load in self._loads)
+            first = more & -more  # Later ones may land on another variable, which is read.
+            return bool(more) and not any(self._reaches(load, first, shape) for load in loads)
 
         for group in self._stores:
-            if group.is_certain:
+            if group.is_certain and not (static and self._is_dynamic(group)):
                 yield Check(partial(is_lost, group), "it gathers a fixed number of shared slots")
 
     def fill_checks(self, shapes: list[Shape]) -> Iterator[Check]:

@@ -18,6 +18,7 @@ from launchcfg.traits.blocks.shared_memory import Check, SharedMemory
 _LEAST_EXTENTS = (4, 2, 2)
 _LEAST_USUAL_BLOCK = 32
 _SPARE_SLOTS = 2
+_HALO_ROWS = 5
 
 
 class Survivors(NamedTuple):
@@ -31,9 +32,12 @@ class Survivors(NamedTuple):
 
 
 class SharedSamples:
-    def __init__(self, memory: SharedMemory, max_threads: int, wave: int) -> None:
+    def __init__(self, memory: SharedMemory, max_threads: int, wave: int, hint: int) -> None:
+        """`hint` is a count of threads that the code's tests point to, or 0."""
         self._memory, self._max_threads, self._wave = memory, max_threads, wave
         self.axis_names = memory.axis_names
+        is_usable = len(self.axis_names) == 1 and 0 < hint <= max_threads
+        self._hinted = [memory.shape([hint])] if is_usable else []
         self._store_checks = [*memory.store_checks()]
         self._load_checks = [*memory.load_checks()]
 
@@ -41,13 +45,18 @@ class SharedSamples:
         """Whether every check that needs no other block to compare with passes."""
         return _passes(self._store_checks + self._load_checks, shape)
 
+    def needs_all_of(self, shape: Shape) -> bool:
+        """Whether it passes, and a narrower block would leave something unwritten."""
+        narrower = (shape[0] + 1) // 2, shape[1], shape[2]
+        return self.passes(shape) and not _passes(self._load_checks, narrower)
+
     def survivors(self, proposed: list[Shape]) -> Survivors:
         """Try powers of two, the `proposed` shapes, and the sizes near any limit that shows."""
         # The largest first, since a smaller block's addresses are then at hand.
         powers = [1 << bit for bit in reversed(range(self._max_threads.bit_length()))]
         sides = [[k for k in powers if k >= _LEAST_EXTENTS[axis]] for axis in self.axis_names]
         shapes = (self._memory.shape(s) for s in product(*sides) if prod(s) <= self._max_threads)
-        tried = list(dict.fromkeys((*shapes, *proposed)))
+        tried = list(dict.fromkeys((*shapes, *proposed, *self._hinted)))
         found = self._narrow(tried, [])
         if len(found.right) == len(tried):
             return found
@@ -83,7 +92,11 @@ class SharedSamples:
             larger = range(extent + 1, 2 * extent)
             extents[place] += bisect_left(larger, True, key=partial(fails, place))
         square = [min(extents)] * len(extents)  # A padded row is longer than the tile's side.
-        return [self._memory.shape(square), self._memory.shape(extents)]
+        # Within a halo, the block may be as wide as a power of two and of any lesser height.
+        width, *heights = [max(found.fitting, key=prod)[axis] for axis in self.axis_names]
+        lower = range(extents[1], heights[0], -1)[:_HALO_ROWS] if len(heights) == 1 else ()
+        shapes = [square, extents, *([width, height] for height in lower)]
+        return list(map(self._memory.shape, shapes))
 
     def _narrow(self, tried: list[Shape], last_resorts: list[Shape]) -> Survivors:
         right = list(dict.fromkeys(tried + last_resorts))
@@ -99,8 +112,12 @@ class SharedSamples:
         too_large = apply(self._store_checks)
         fitting = list(right)
         too_small = apply(self._load_checks)
-        if too_small:
-            too_large = apply(self._memory.loss_checks(min(right, key=prod))) or too_large
+        # A scan has no use for its last wave's slot, which is then no loss.
+        least = next((shape for shape in self._hinted if shape in right), min(right, key=prod))
+        loss = apply(self._memory.loss_checks(least)) if too_small or self._hinted else None
+        if (too_small or loss) and least in self._hinted:
+            right[:], too_small = [shape for shape in right if shape >= least], too_small or loss
+        too_large = loss or too_large
         usual = [shape for shape in right if shape in tried] or list(right)
         too_small = apply(self._memory.fill_checks(usual)) or too_small
         right = [shape for shape in right if shape in tried] or right[:1]

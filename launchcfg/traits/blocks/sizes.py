@@ -11,6 +11,7 @@ from launchcfg.traits.blocks.evaluation import Evaluator, Shape
 from launchcfg.traits.blocks.indices import Indices
 from launchcfg.traits.blocks.machine import Machine
 from launchcfg.traits.blocks.shared_samples import SharedSamples, Survivors
+from launchcfg.traits.blocks.votes import Vote
 
 # A block that loads a halo has more threads than the step of its index, but not twice as many.
 _MOST_WITH_HALO = 2
@@ -62,6 +63,19 @@ def last_thread_bounds(machine: Machine, indices: Indices) -> Iterator[Bound]:
         )
 
 
+def last_picked_wave(machine: Machine, indices: Indices) -> int:
+    """The threads up to the end of the last wave that a test picks, as a scan does each one."""
+    picked = (
+        indices.threads_passing(test, axis)
+        for test in machine.algebra.picks
+        for axis in (0, src.TOTAL)
+        if test.sources & src.INDICES[axis]
+    )
+    ends = (each.stop for each in picked if len(each) <= _NARROWEST_WAVE)
+    last = max((end for end in ends if not end % _NARROWEST_WAVE), default=0)
+    return last and max(last, 2 * _NARROWEST_WAVE)  # A test for the first wave implies a second.
+
+
 def with_shared_memory(rules: list[Rule], shared: SharedSamples, is_one_size: bool) -> list[Rule]:
     """The rules, with those that shared memory adds or corrects.
 
@@ -70,9 +84,7 @@ def with_shared_memory(rules: list[Rule], shared: SharedSamples, is_one_size: bo
     names = shared.axis_names
     if not names:
         return rules
-    fixed = {rule.axis: rule.least for rule in rules if isinstance(rule, Bound) and rule.is_exact}
-    if {0, 1} <= fixed.keys():
-        fixed.setdefault(src.TOTAL, prod(fixed.values()))
+    fixed = _fixed_extents(rules)
     voted = _voted_shapes(fixed, names)
     if len(voted) == 1 and shared.passes(voted[0]):
         return rules
@@ -90,6 +102,35 @@ def with_shared_memory(rules: list[Rule], shared: SharedSamples, is_one_size: bo
     if empties_table or (found.too_large and (is_one_size or has_fixed_side)):
         right = [_fullest(right)]
     return rules + [rule for rule in _described(right, found, names) if rule.axes - fixed.keys()]
+
+
+def contradiction(rules: list[Rule], votes: list[Vote], shared: SharedSamples) -> str | None:
+    """What speaks against the size that the rules name, unless shared memory bears it out."""
+    fixed = _fixed_extents(rules)
+    named = _voted_shapes(fixed, shared.axis_names)
+    if len(named) == 1 and shared.needs_all_of(named[0]):
+        return None
+    exact = (vote for vote in votes if not vote.is_limited and vote.threads < LARGEST_BLOCK)
+    if not fixed and (vote := next(exact, None)):
+        return f"its indices point to {vote.threads} threads, which its shared memory does not suit"
+    for vote in (vote for vote in votes if vote.axis in fixed):
+        size = fixed[vote.axis]
+        is_also_tested = not vote.is_limited and vote._replace(is_limited=True) in votes
+        if is_also_tested and vote.kind == "block" and vote.threads == size:
+            return "it seems to have further threads that load a halo"
+        has_halo = vote.threads < size < _MOST_WITH_HALO * vote.threads
+        if not (vote.is_limited or has_halo) and vote.threads % size:
+            return f"its indices point to {vote.threads} threads as well as {size}"
+    if len(named) == 1 and prod(named[0]) % _NARROWEST_WAVE and not shared.passes(named[0]):
+        return "its indices point to a block that its shared memory does not suit"
+    return None
+
+
+def _fixed_extents(rules: list[Rule]) -> dict[int, int]:
+    fixed = {rule.axis: rule.least for rule in rules if isinstance(rule, Bound) and rule.is_exact}
+    if {0, 1} <= fixed.keys():
+        fixed.setdefault(src.TOTAL, prod(fixed.values()))
+    return fixed
 
 
 def _voted_shapes(fixed: dict[int, int], names: dict[int, int]) -> list[Shape]:

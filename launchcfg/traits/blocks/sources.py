@@ -25,7 +25,9 @@ TICKET = 1 << 24
 """The result of an atomic addition, with which threads can draw their work or a slot."""
 SHARED_WINDOW = 1 << 25
 """The high word of a generic pointer into shared memory."""
-FIRST_CARRIED = 1 << 26
+DATA = (1 << 26, 1 << 27, 1 << 28)
+"""Loaded from an address that depends on the thread's index along one axis."""
+FIRST_CARRIED = 1 << 29
 """From here up, each bit stands for one value that a loop carries round."""
 
 ANY_THREAD = sum(THREAD) | RANK
@@ -33,6 +35,7 @@ ANY_BLOCK = sum(BLOCK)
 ANY_SIZE = sum(SIZE)
 ANY_GRID = sum(GRID)
 ANY_SCALED = sum(SCALED)
+ANY_DATA = sum(DATA)
 ANY_CARRIED = -FIRST_CARRIED
 NOT_KNOWN = ANY_BLOCK | ANY_GRID | ARGUMENT | LOADED | INEXACT
 """Without any of these, a value follows from the block's shape and the thread's index."""

@@ -19,12 +19,14 @@ from launchcfg.traits.blocks.indices import Digit, Index, Indices
 _LEAST_LOOP_EXTENTS = (8, 4, 4, 8)
 _UNROLLINGS = (2, 4, 8)
 _LEAST_WAVE = 32
+_NOT_OF_THE_BLOCK = src.ANY_THREAD | src.ANY_SIZE | src.ANY_SCALED | src.LOADED | src.ANY_CARRIED
 _EVIDENCE = {
     "block": "it multiplies its block index by {}",
     "carried": "it steps a loop by {} from the thread index",
     "grid": "it multiplies its grid's size by {}",
     "thread": "it numbers its threads in rows of {}",
     "offsets": "it finds a thread's elements {} apart",
+    "repeats": "thread {} would store where an earlier one does",
     "limit": "its first {} threads each handle one element",
 }
 
@@ -42,9 +44,11 @@ class Vote(NamedTuple):
 
 
 def votes_of(indices: Indices, reads_size: bool) -> list[Vote]:
-    votes, weak = [], []
+    votes, weak = list[Vote](), list[Vote]()
     for index in indices.all:
-        for digit in index.digits:
+        swizzled = _swizzled(indices, index)
+        votes += _swizzled_votes(indices, index) if swizzled else ()
+        for digit in () if swizzled else index.digits:
             # In `t - 20 * (t / 20)`, which is a remainder, t is no digit of its own.
             is_remainder = digit.atom.is_thread_index and any(
                 other is not digit and other.axis == digit.axis for other in index.digits
@@ -60,6 +64,36 @@ def votes_of(indices: Indices, reads_size: bool) -> list[Vote]:
     return votes + [each for each in weak if all(vote.axis != each.axis for vote in votes)]
 
 
+def _swizzled(indices: Indices, index: Index) -> bool:
+    """Whether it falls back from one thread to the next, as `32 * (t % 8) + t / 8` does."""
+    digits = index.digits
+    if len(digits) < 2 or any(each.unit or each.axis != digits[0].axis for each in digits):
+        return False
+    values = indices.values_of(digits)
+    return values != sorted(values)
+
+
+def _swizzled_votes(indices: Indices, index: Index) -> Iterator[Vote]:
+    """No stride says where such an index ends, so find the first thread to repeat a store."""
+    axis, by_thread = index.digits[0].axis, src.ANY_THREAD | src.GATHERED
+    others = sum(bool(indices.algebra.sources_of(atoms) & by_thread) for atoms in index.terms)
+    is_stored = index.is_address and any(each.kind == "store" for each in index.accesses)
+    if (
+        not is_stored
+        or others > len(index.digits)
+        or index.sources & (src.ANY_SIZE | src.ANY_SCALED)
+    ):
+        return
+    offsets, seen = {offset.get((), 0) for offset in index.offsets}, set[int]()
+    for thread, start in enumerate(indices.values_of(index.digits)):
+        places = {start + offset for offset in offsets}
+        if not seen.isdisjoint(places):
+            if not thread % _LEAST_WAVE and not indices.limit_of(index, axis):
+                yield Vote(axis, thread, "repeats", thread)
+            return
+        seen |= places
+
+
 def _vote(indices: Indices, index: Index, digit: Digit) -> Vote | None:
     algebra, axis = indices.algebra, digit.axis
     block, size = algebra.block[axis % src.TOTAL], algebra.size[axis % src.TOTAL]
@@ -73,7 +107,8 @@ def _vote(indices: Indices, index: Index, digit: Digit) -> Vote | None:
         strides = [(step, other) for step, other in strides if other.op == "grid"]
     elements = next((step for step, other in strides if other is block), None)
     for step, other in strides:
-        is_loop = other.op == "carried"
+        kind = _kind_of(indices, other) or ""
+        is_loop = kind == "carried"
         tilings = [part for part, count in offsets if not step % part and count * part >= step]
         threads = indices.threads_to(digit, min(tilings, default=step))
         if tilings and not is_loop and (threads or 0) < 2:  # The offsets are a stencil's.
@@ -83,11 +118,11 @@ def _vote(indices: Indices, index: Index, digit: Digit) -> Vote | None:
         if is_loop and threads < _LEAST_LOOP_EXTENTS[axis]:
             continue
         if limit is not None and limit <= (threads if is_loop or tilings else 2 * threads):
-            return Vote(axis, limit, other.op, step, True, elements)
+            return Vote(axis, limit, kind, step, True, elements)
         skipped = indices.first_thread(index, axis)
         if limit is None and skipped >= threads:  # The block's second half has a tile of its own.
             threads += skipped
-        return Vote(axis, threads, other.op, step, False, elements)
+        return Vote(axis, threads, kind, step, False, elements)
     if limit is not None and digit.atom.is_thread_index and index.is_address:
         return Vote(axis, limit, "limit", limit, is_limited=True)
     return None
@@ -105,9 +140,17 @@ def _strides(indices: Indices, index: Index, digit: Digit) -> list[tuple[int, Ex
         step, is_fraction = divmod(coefficient, digit.stride)
         if len(rest) == 1 and rest[0] is not digit.atom and step > 1 and not is_fraction:
             other = rest[0]
-            if other.op in ("block", "grid", "thread") or indices.is_counter(other):
+            if _kind_of(indices, other):
                 found.append((step, other))
     return sorted(found, key=lambda each: each[0])
+
+
+def _kind_of(indices: Indices, atom: Expression) -> str | None:
+    """Which of the index's higher digits it is, as a key of `_EVIDENCE`."""
+    if atom.op in ("block", "grid", "thread") or indices.is_counter(atom):
+        return atom.op
+    is_of_the_block = atom.sources & src.ANY_BLOCK and not atom.sources & _NOT_OF_THE_BLOCK
+    return "block" if is_of_the_block else None  # As in `block / tiles_in_a_row`.
 
 
 def _offsets(index: Index, digit: Digit) -> list[tuple[int, int]]:
@@ -167,7 +210,7 @@ def equal_axes(indices: Indices) -> list[EqualAxes]:
     for index in indices.all:
         counters = [atom for atoms in index.terms for atom in atoms if indices.is_counter(atom)]
         for axis, atom, unit, stride in index.digits:
-            if axis == src.TOTAL or not atom.is_thread_index:
+            if axis == src.TOTAL or not atom.is_thread_index or indices.limit_of(index, axis):
                 continue
             sizes = {
                 other

@@ -21,15 +21,17 @@ def wave_bounds(machine: Machine, indices: Indices, wave: int, is_scaled: bool) 
 
 def _one_wave(machine: Machine, indices: Indices, wave: int, is_scaled: bool) -> Bound | None:
     """Where a sum by shuffles is used as if it were over all the threads along x."""
-    lanes = _reduced_lanes(machine, wave)
+    lanes = _reduced_lanes(machine, indices, wave)
     results = [
         access for access in machine.memory if machine.sources(access.value_sources) & src.SHUFFLED
     ]
     if lanes is None or not results:
         return None
     used = machine.used()
-    may_cross_waves = any(
-        machine.sources(each.value_sources) & src.SHUFFLED for each in machine.shared
+    reads_shared = any(each.kind != "store" for each in machine.shared)
+    may_cross_waves = (
+        reads_shared
+        and any(machine.sources(each.value_sources) & src.SHUFFLED for each in machine.shared)
     ) or any(machine.sources(each.value_sources) & src.FROM_SHARED for each in machine.shuffles)
     # With a row of the block for each result, what goes through shared memory is not along x.
     if may_cross_waves and not any(
@@ -46,11 +48,13 @@ def _one_wave(machine: Machine, indices: Indices, wave: int, is_scaled: bool) ->
     return None
 
 
-def _reduced_lanes(machine: Machine, wave: int) -> int | None:
+def _reduced_lanes(machine: Machine, indices: Indices, wave: int) -> int | None:
     """How many lanes the shuffles gather from, if they form a tree."""
     evaluator = Evaluator(machine, (wave, 1, 1), 0)
     distances = set()
     for shuffle in machine.shuffles:
+        if indices.thread_limit(shuffle.guard, 0) == 1:
+            continue  # The compiler sums over the wave before an atomic, even for a lone thread.
         sources = machine.sources(shuffle.lane)
         if sources & (src.ANY_CARRIED | src.SIZE[0]) and not sources & src.LOADED:
             return None if sources & src.ARGUMENT else wave  # No loop reaches past a wave.

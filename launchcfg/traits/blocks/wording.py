@@ -46,6 +46,10 @@ def _needs(constraints: BlockConstraints) -> Iterator[str]:
         yield f"it never reads its block index{along(axes)}: a single block"
     if constraints.fixed_grid:
         yield f"it steps over the grid by a fixed amount: {constraints.fixed_grid} blocks"
+    if constraints.fixed_threads:
+        yield f"it steps over the grid by a fixed amount: {constraints.fixed_threads} threads"
+    if constraints.has_one_result:
+        yield "every block stores its result to the same place: a single block"
     if any_of(axes := constraints.unguarded_axes):
         yield f"it does not check its index{along(axes)} against a bound: the block must divide n"
     if needed := constraints.dynamic_shared:

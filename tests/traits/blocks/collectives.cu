@@ -28,9 +28,20 @@ template <int Threads> __global__ void sort(int* out, const int* in, int n) {
   if (i < n) out[i] = keys[0];
 }
 
+// Nothing reads the slot of its last warp.
+template <int Threads> __global__ void scan_by_warps(int* out, const int* in, int n) {
+  using Scan = cub::BlockScan<int, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ typename Scan::TempStorage storage;
+  int i = blockIdx.x * blockDim.x + threadIdx.x, value = i < n ? in[i] : 0;
+  Scan(storage).InclusiveSum(value, value);
+  if (i < n) out[i] = value;
+}
+
 #define AT(threads) \
   template __global__ void reduce<threads>(int*, const int*, int); \
   template __global__ void scan<threads>(int*, const int*, int); \
+  template __global__ void scan_by_warps<threads>(int*, const int*, int); \
   template __global__ void sort<threads>(int*, const int*, int);
 
 AT(64) AT(96) AT(128) AT(256) AT(384) AT(1024)
+template __global__ void reduce<32>(int*, const int*, int);

@@ -254,3 +254,150 @@ LINE(safe_joined_grid) {
   int i = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x;
   if (i < n) out[i] = 2 * in[i];
 }
+
+LINE(traps_above_96) {
+#ifdef __HIP__
+  if (blockDim.x > 96) __builtin_trap();
+#else
+  if (blockDim.x > 96) __trap();
+#endif
+  if (along_x() < n) out[along_x()] = 2 * in[along_x()];
+}
+
+LINE(swizzled_32) {
+  float* tile = out + blockIdx.x * 128 + threadIdx.x % 8 * 16 + threadIdx.x / 8;
+  for (int k = 0; k < 4; ++k) tile[4 * k] = in[k];
+}
+
+LINE(bitonic_256) {
+  __shared__ float keys[256];
+  int t = threadIdx.x;
+  keys[t] = along_x() < n ? in[along_x()] : 0;
+#pragma unroll 1
+  for (int run = 2; run <= 256; run *= 2)
+#pragma unroll 1
+    for (int gap = run / 2; gap; gap /= 2) {
+      __syncthreads();
+      float mine = keys[t], other = keys[t ^ gap];
+      if ((t ^ gap) > t && mine > other == !(t & run)) keys[t] = other, keys[t ^ gap] = mine;
+    }
+  __syncthreads();
+  if (along_x() < n) out[along_x()] = keys[t];
+}
+
+PLANE(tile_from_a_quotient_16x16) {
+  int x = blockIdx.x % w * 16 + threadIdx.x, y = blockIdx.x / w * 16 + threadIdx.y;
+  if (y < h) out[(blockIdx.y * h + y) * 16 * w + x] = in[y] + in[x];
+}
+
+PLANE(halo_32x6) {
+  __shared__ float tile[8][34];
+  int x = threadIdx.x, y = threadIdx.y, at = min(along_y(), h - 1) * w + min(along_x(), w - 1);
+  tile[y + 1][x + 1] = in[at];
+  if (y == 0) tile[0][x + 1] = in[at + w], tile[7][x + 1] = in[at + 2 * w];
+  if (y == 1 && x < 6) tile[x + 1][0] = in[at + 1], tile[x + 1][33] = in[at + 2];
+  __syncthreads();
+  float sum = tile[y][x + 1] + tile[y + 2][x + 1] + tile[y + 1][x] + tile[y + 1][x + 2];
+  if (along_x() < w && along_y() < h) out[at] = sum;
+}
+
+PLANE(looped_tile_at_most_16x16) {
+  __shared__ float tile[20 * 20];
+  for (int i = threadIdx.y * blockDim.x + threadIdx.x; i < 400; i += blockDim.x * blockDim.y)
+    tile[i] = in[min(blockIdx.y * blockDim.y + i / 20, h - 1u) * w +
+                 min(blockIdx.x * blockDim.x + i % 20, w - 1u)];
+  __syncthreads();
+  float sum = 0;
+  for (int k = 0; k < 25; ++k) sum += tile[(threadIdx.y + k / 5) * 20 + threadIdx.x + k % 5];
+  if (along_x() < w && along_y() < h) out[along_y() * w + along_x()] = sum;
+}
+
+PLANE(slots_for_one_row) {
+  __shared__ float slots[1024];
+  bool is_inside = along_x() < w && along_y() < h;
+  slots[threadIdx.x] = is_inside ? in[along_y() * w + along_x()] : 0;
+  __syncthreads();
+  if (is_inside) out[along_y() * w + along_x()] = slots[threadIdx.x ^ 1];
+}
+
+LINE(halo_of_any_block) {
+  __shared__ float line[1024];
+  int t = threadIdx.x, i = blockIdx.x * (blockDim.x - 2) + t;
+  line[t] = i < n ? in[i] : 0;
+  __syncthreads();
+  if (t > 0 && t < blockDim.x - 1 && i < n) out[i] = line[t - 1] + line[t + 1];
+}
+
+LINE(halo_without_shared_memory) {
+  int i = blockIdx.x * 24 + threadIdx.x;
+  float value = in[min(i, n - 1)];
+  value += __shfl_xor_sync(~0u, value, 8);
+  if (threadIdx.x < 24 && i < n) out[i] = value;
+}
+
+LINE(bias_by_thread) {
+  if (along_x() < n) out[along_x()] += in[threadIdx.x];
+}
+
+LINE(four_of_a_row) {
+  for (int k = 0; k < 4; ++k) out[blockIdx.x * n + k * blockDim.x + threadIdx.x] *= 2;
+}
+
+PLANE(tiles_from_an_argument) {
+  float sum = 0;
+  for (int tile = 0; tile < h; ++tile) sum += in[tile * blockDim.x + threadIdx.x];
+  if (along_x() < w) out[along_x()] = sum;
+}
+
+PLANE(blocks_in_a_row) {
+  int x = blockIdx.x % h * blockDim.x + threadIdx.x;
+  if (x < w) out[blockIdx.x / h * w + x] = in[x];
+}
+
+LINE(fixed_threads_8192) {
+#pragma unroll 1
+  for (int i = along_x(); i < n; i += 8192) out[i] *= 2;
+}
+
+LINE(one_result) {
+  float sum = 0;
+  for (int i = along_x(); i < n; i += gridDim.x * blockDim.x) sum += in[i];
+  sum = over_warp(sum);
+  if (threadIdx.x == 0) *out = sum;
+}
+
+LINE(counts_unchecked) { atomicAdd(out, 1.0f / (along_x() + 1)); }
+
+LINE(skips_a_partial_block) {
+  int i = 2 * blockIdx.x * blockDim.x + threadIdx.x;
+  if (i + blockDim.x < n) out[i] = in[i], out[i + blockDim.x] = in[i + blockDim.x];
+}
+
+#ifndef __HIP__
+LINE(safe_count_by_barrier) {
+  int count = __syncthreads_count(along_x() < n && in[along_x()] > 0);
+  if (threadIdx.x == 0) atomicAdd((int*)out, count);
+}
+#endif
+
+LINE(safe_compaction) {
+  __shared__ int count, first;
+  if (threadIdx.x == 0) count = 0;
+  __syncthreads();
+  int slot = along_x() < n && in[along_x()] > 0 ? atomicAdd(&count, 1) : -1;
+  __syncthreads();
+  if (threadIdx.x == 0) first = atomicAdd((int*)out, count);
+  __syncthreads();
+  if (slot >= 0) out[1 + first + slot] = in[along_x()];
+}
+
+LINE(safe_column_walk) {
+  if (along_x() < 1024)
+    for (int i = along_x(); i < 1024 * n; i += 1024) out[i] *= 2;
+}
+
+LINE(safe_pairs_with_a_tail) {
+  int i = 2 * blockIdx.x * blockDim.x + threadIdx.x;
+  if (i + blockDim.x < n) out[i] = in[i], out[i + blockDim.x] = in[i + blockDim.x];
+  else if (i < n) out[i] = 2 * in[i];
+}

@@ -97,6 +97,20 @@ IDIOMS = {
     "row_of_any_length": (None, "pass that size as threads"),
     "both_shared": (None, "at least 8 bytes a thread"),
     "unguarded_border": (None, "does not check its index"),
+    "swizzled_32": (32, "pass per_block"),
+    "bitonic_256": (256, None),
+    "halo_32x6": ((32, 6), None),
+    "tile_from_a_quotient_16x16": ((16, 16), "pass per_block"),
+    "halo_of_any_block": (None, "each block shares 2 of its threads' elements"),
+    "halo_without_shared_memory": (None, "further threads that load a halo"),
+    "bias_by_thread": (None, "indexes an array by the thread alone"),
+    "four_of_a_row": (None, "a fixed number of elements"),
+    "tiles_from_an_argument": (None, "how many times it steps on"),
+    "blocks_in_a_row": (None, "how many blocks make up a row"),
+    "fixed_threads_8192": (None, "pass 8192 as n"),
+    "one_result": (None, "stores its result to the same place"),
+    "counts_unchecked": (None, "does not check its index"),
+    "skips_a_partial_block": (None, "does not check its index"),
 }
 
 
@@ -121,6 +135,9 @@ def test_idioms(target):
         ("queue_at_most_256", (256,), (512,)),
         ("tail_at_least_64", (64,), (32,)),
         ("square_steps", (8, 8), (32, 8)),
+        ("traps_above_96", (96,), (128,)),
+        ("looped_tile_at_most_16x16", (16, 16), (32, 8)),
+        ("slots_for_one_row", (128, 1), (128, 2)),
     ],
 )
 def test_limits(target, name, right, wrong):
@@ -138,13 +155,14 @@ def test_a_finding_gives_its_evidence(target):
     assert "512-byte shared array" in str(explanation)
 
 
-def test_cubs_collectives_each_get_their_own_size(tmp_path):
-    command = [need_program("nvcc"), "-cubin", "-arch=sm_90", FOLDER / "collectives.cu"]
+@pytest.mark.parametrize("target", ["sm_80", "sm_90", "sm_120"])
+def test_cubs_collectives_each_get_their_own_size(target, tmp_path):
+    command = [need_program("nvcc"), "-cubin", f"-arch={target}", FOLDER / "collectives.cu"]
     subprocess.run([*command, "-o", tmp_path / "cub.cubin"], check=True)
     found = {
         demangle(each.name): suggested(each, 10**6) for each in kernels(tmp_path / "cub.cubin")
     }
-    assert len(found) == 18
+    assert len(found) == 25
     for name, (launch, warnings) in found.items():
         assert f"<{launch.threads}>" in name
         assert warnings == [], name
