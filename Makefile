@@ -15,6 +15,8 @@ demo: $(DEMO_BIN)/.installed
 	$(DEMO_BIN)/launchcfg profile --confirm -- $(DEMO_BIN)/python examples/opencl_program.py
 
 test: $(TEST_BIN)/.installed
+	@# Tests start hundreds of processes, and Python may be set not to keep their bytecode.
+	$(TEST_BIN)/python -m compileall -q launchcfg
 	$(TEST_BIN)/pytest -q -n auto --maxprocesses 8
 
 test-gpu: $(TEST_BIN)/.installed

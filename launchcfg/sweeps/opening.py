@@ -63,7 +63,7 @@ def temporary_folder() -> tempfile.TemporaryDirectory[str]:
 
 def _import_numerics(request: Request) -> None:
     try:
-        importlib.import_module("scipy.special")
+        importlib.import_module("numpy" if request.tuning is None else "scipy.special")
     except ImportError:
         raise DeviceUnavailableError(
             "a sweep needs NumPy and SciPy: run `pip install numpy scipy`"

@@ -102,7 +102,7 @@ def _of_one_build(
 def _searched(
     request: Request, tuning: Tuning, worker: Worker, builds: Builds, progress: Progress
 ) -> _Measured:
-    # Its parts of SciPy take as long to import as all the rest of a sweep.
+    # Only it needs SciPy, which takes as long to import as all the rest of a sweep.
     from launchcfg.sweeps.parameter_search import ParameterSearch
 
     search = ParameterSearch(request, tuning, worker, builds, progress)

@@ -1,5 +1,7 @@
 """Which launch to time next, when to stop and who won. This sees only numbers."""
 
+import itertools
+import math
 import random
 import statistics
 import time
@@ -30,9 +32,8 @@ def _rank(count: int) -> int:
     """How many samples at each end lie outside the median's interval, by the sign test."""
     if count < _INTERVAL_SAMPLES:
         return 0
-    from scipy.special import bdtr
-
-    return sum(int(bdtr(rank, count, 0.5) <= (1 - CONFIDENCE) / 2) for rank in range(1, count // 2))
+    ways = itertools.accumulate(math.comb(count, below) for below in range(count // 2))
+    return sum(each / 2**count <= (1 - CONFIDENCE) / 2 for each in ways) - 1
 
 
 def median_interval(samples: Sequence[float]) -> tuple[float, float]:
