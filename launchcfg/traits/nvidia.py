@@ -19,10 +19,10 @@ from launchcfg.traits.values import UNKNOWN, ZERO, Value, constant
 TESTED_ARCHITECTURES = frozenset({75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121})
 
 _INSTRUCTION_BYTES = 16
+_OTHER, _MOVE = Op.OTHER, Op.MOVE  # Python 3.11 is slow to look up an enum's members.
 # The first number of each register file. Ordinary registers start at 0.
 UNIFORM, PREDICATE, UNIFORM_PREDICATE = 512, 1024, 1032
 _ALWAYS = 7
-_ZERO_REGISTER = 255
 
 # Operations on uniform registers are the ordinary ones with this bit set.
 _UNIFORM_BIT = 0x80
@@ -37,7 +37,8 @@ _CALL_ABSOLUTE, _CALL, _BRA, _LDGSTS = 0x143, 0x144, 0x147, 0x1AE
 _R2UR = (0x0CA, 0x1C2)
 _I2FP, _FCHK, _MUFU, _ATOMS_CAS = 0x045, 0x102, 0x108, 0x18D
 _CONVERSIONS = range(0x100, 0x114)  # With MUFU and the bit counts. All read only operand b.
-_THREE_OPERANDS = frozenset({0x00F, 0x016, 0x023, 0x026, 0x02B, 0x031, 0x046})
+_FUSED_MULTIPLY_ADDS = frozenset({0x023, 0x02B})
+_THREE_OPERANDS = frozenset({0x00F, 0x016, 0x026, 0x031, 0x046})
 _COSTS = {
     **dict.fromkeys((0x028, 0x029, 0x02B), Op.DOUBLE),
     **dict.fromkeys((0x037, 0x03C, 0x03F, 0x07A), Op.MATRIX),
@@ -53,6 +54,7 @@ _MEMORY = {
     **dict.fromkeys((0x18C, 0x18D), Op.SHARED_ATOMIC),
     **dict.fromkeys((0x183, 0x187), Op.LOCAL_ACCESS),
 }
+_NOT_ARITHMETIC = frozenset({_ULDC, *_R2UR, *_MEMORY})
 _WIDEST_ACCESSES = (0x17E, 0x17F)  # 256 bits, from sm_100 on.
 _NO_RESULT = frozenset({0x17F, 0x185, 0x186, 0x187, 0x188, 0x18E, 0x1A6})
 ACCESS_BYTES = (1, 1, 2, 2, 4, 8, 16, 16)
@@ -67,6 +69,10 @@ _SPECIAL_REGISTERS = {
     **dict.fromkeys(range(0x38, 0x3D), Value(values.LANE)),  # The lane masks.
     0xFF: ZERO,
 }
+# By the byte that names each. The last of a file reads as zero.
+_REGISTERS: tuple[Operand, ...] = (*range(255), ZERO)
+_UNIFORMS: tuple[Operand, ...] = (*range(UNIFORM, UNIFORM + 255), ZERO)
+_UNIFORMS_BEFORE_BLACKWELL = (*_UNIFORMS[:63], ZERO) * 4
 _SIZES = (Value(values.BLOCK_SIZE, amount=1),) * 3 + (Value(values.GRID_SIZE),) * 3
 
 
@@ -81,7 +87,7 @@ def decode(code: bytes, architecture: int) -> Program:
         for at in range(0, len(code), _INSTRUCTION_BYTES)
     ]
     # The assembler closes every kernel with a branch to itself.
-    if not any(each.op is Op.BRANCH and each.target == each.address for each in instructions):
+    if not any(each.target == each.address and each.op is Op.BRANCH for each in instructions[::-1]):
         raise UnreadableCodeError
     return Program(instructions, {}, decoder.sources_read, code=code, architecture=architecture)
 
@@ -105,12 +111,15 @@ class _Decoder:
         self.sizes = dict(zip(size_offsets(architecture), _SIZES, strict=True))
         # So are the kernel's arguments.
         self.arguments_start = 0x380 if blackwell else 0x210 if architecture == 90 else 0x160
-        self.zero_uniform = 255 if blackwell else 63
+        self.uniforms = _UNIFORMS if blackwell else _UNIFORMS_BEFORE_BLACKWELL
 
     def instruction(self, at: int, bits: int) -> Instruction:
         code = bits & 0x1FF
         predicate = bits >> 12 & 7
         guard = None if predicate == _ALWAYS else PREDICATE + predicate
+        if code < 0x100 and code not in _NOT_ARITHMETIC:
+            op, writes, reads = self.arithmetic(bits)
+            return Instruction(at, op, writes, reads, guard)
         if code == _NOP:
             return Instruction(at, Op.NOTHING)
         if code in _MEMORY or code == _LDGSTS:
@@ -121,14 +130,8 @@ class _Decoder:
             # Coordinates are not addresses: call each texel a word, at an unmodelled place.
             op = Op.GLOBAL_LOAD if code in _TEXTURE_LOADS else Op.GLOBAL_STORE
             writes = [bits >> 16 & 255] if op is Op.GLOBAL_LOAD else []
-            return Instruction(at, op, writes, [self.register(bits >> 24)], guard, None, 4)
-        if code < 0x100 and code != _ULDC and code not in _R2UR:
-            return Instruction(at, *self.arithmetic(bits), guard)
+            return Instruction(at, op, writes, [_REGISTERS[bits >> 24 & 255]], guard, None, 4)
         return Instruction(at, *self.transfer(bits), guard)
-
-    def register(self, field: int, file: int = 0) -> Operand:
-        zero = self.zero_uniform if file else _ZERO_REGISTER
-        return ZERO if field & zero == zero else file + (field & zero)
 
     def constant_word(self, bits: int, offset: int) -> Value:
         if bits >> 54 & 31:
@@ -139,15 +142,17 @@ class _Decoder:
 
     def operands(self, bits: int, file: int) -> tuple[Operand, Operand, Operand]:
         """Operands a, b and c. Whichever of b and c is no plain register takes bits 32-63."""
-        form = bits >> 9 & 7
+        form, names = bits >> 9 & 7, self.uniforms if file else _REGISTERS
         wide: Operand
-        if form in (2, 4):
+        if form == 1:
+            wide = names[bits >> 32 & 255]
+        elif form in (2, 4):
             wide = constant(bits >> 32)
         elif form in (3, 5):
             wide = self.constant_word(bits, bits >> 38 & 0xFFFC)
         else:
-            wide = self.register(bits >> 32, file if form == 1 else UNIFORM)
-        a, narrow = self.register(bits >> 24, file), self.register(bits >> 64, file)
+            wide = self.uniforms[bits >> 32 & 255]
+        a, narrow = names[bits >> 24 & 255], names[bits >> 64 & 255]
         return (a, narrow, wide) if form in (2, 3, 7) else (a, wide, narrow)
 
     def arithmetic(self, bits: int) -> tuple[Op, list[int], list[Operand]]:
@@ -157,14 +162,16 @@ class _Decoder:
         code = _IADD3 if code == _UIADD3_64 else code & ~_UNIFORM_BIT
         result = [file + (bits >> 16 & 255)]
         if code == _CS2R:
-            return Op.MOVE, [*result, result[0] + 1], [self.special(bits)]
+            return _MOVE, [*result, result[0] + 1], [self.special(bits)]
         if code == _VOTE:
-            return Op.OTHER, result + _predicates(bits, (81,), flags), []
+            return _OTHER, result + _predicates(bits, (81,), flags), []
         if code == _PLOP3:
             inputs = _predicates(bits, (87, 77), flags)
             inputs += _predicates(bits, (68,), UNIFORM_PREDICATE if bits >> 67 & 1 else flags)
-            return Op.OTHER, _predicates(bits, (81, 84), flags), [*inputs]
+            return _OTHER, _predicates(bits, (81, 84), flags), [*inputs]
         a, b, c = self.operands(bits, file)
+        if code in _FUSED_MULTIPLY_ADDS:  # The bulk of most kernels.
+            return _COSTS.get(code, _OTHER), result, [a, b, c]
         if code in (_ISETP, _FSETP, _DSETP):
             # `.EX` continues a 64-bit comparison from the predicate of its low words.
             positions = (87, 68) if code == _ISETP and bits >> 72 & 1 else (87,)
@@ -172,12 +179,12 @@ class _Decoder:
             reads = [a, b, *_predicates(bits, positions, flags)]
             return Op.COMPARE, _predicates(bits, (81, 84), flags), reads
         if code == _MOV:
-            return Op.MOVE, result, [b]
+            return _MOVE, result, [b]
         if bits & 0xFFF in _HFMA2_IMMEDIATE and a is b is ZERO:
-            return Op.MOVE, result, [c]
+            return _MOVE, result, [c]
         if code in (_IADD3, _IADD, _VIADD):
             negated = bits >> 72 & 1 or bits >> 75 & 1 or (bits >> 63 & 1 and bits >> 9 & 7 != 4)
-            return Op.OTHER if negated else Op.ADD, result, [a, b, c] if code == _IADD3 else [a, b]
+            return _OTHER if negated else Op.ADD, result, [a, b, c] if code == _IADD3 else [a, b]
         if code in (_IMAD, _IMAD_WIDE):
             pair = [*result, result[0] + 1]
             return Op.MULTIPLY_ADD, result if code == _IMAD else pair, [a, b, c]
@@ -192,12 +199,12 @@ class _Decoder:
             result += _predicates(bits, (81,), flags)
             if bits >> 72 & 255 == _AND_TABLE:
                 return Op.MASK, result, [a, b]
-            return Op.OTHER, result, [a, b, c]
+            return _OTHER, result, [a, b, c]
         if code in (_IABS, _I2FP):
-            return Op.OTHER, result, [b]
+            return _OTHER, result, [b]
         if code in _THREE_OPERANDS:
-            return _COSTS.get(code, Op.OTHER), result, [a, b, c]
-        return _COSTS.get(code, Op.OTHER), result, [a, c if bits >> 9 & 7 in (2, 3, 7) else b]
+            return _COSTS.get(code, _OTHER), result, [a, b, c]
+        return _COSTS.get(code, _OTHER), result, [a, c if bits >> 9 & 7 in (2, 3, 7) else b]
 
     def special(self, bits: int) -> Value:
         value = _SPECIAL_REGISTERS.get(bits >> 72 & 255, UNKNOWN)
@@ -214,21 +221,21 @@ class _Decoder:
             offset = bits >> 37 & 0x1FFFF if code == _LDCU else bits >> 38 & 0xFFFF
             words = range(max(1, ACCESS_BYTES[bits >> 73 & 7] // 4))
             writes = [first + word for word in words]
-            index = self.register(bits >> 24, UNIFORM if code == _LDCU else 0)
+            index = (self.uniforms if code == _LDCU else _REGISTERS)[bits >> 24 & 255]
             if code != _ULDC and index is not ZERO:
-                return Op.OTHER, writes, [index]
-            return Op.MOVE, writes, [self.constant_word(bits, (offset & ~3) + 4 * w) for w in words]
+                return _OTHER, writes, [index]
+            return _MOVE, writes, [self.constant_word(bits, (offset & ~3) + 4 * w) for w in words]
         if code in (_S2R, _S2UR):
-            return Op.MOVE, [first], [self.special(bits)]
+            return _MOVE, [first], [self.special(bits)]
         if code in _R2UR:
-            return Op.MOVE, [first], [self.register(bits >> 24)]
+            return _MOVE, [first], [_REGISTERS[bits >> 24 & 255]]
         if code in (_SHFL, _REDUX):
-            return Op.SHUFFLE, [first], [self.register(bits >> 24)]
+            return Op.SHUFFLE, [first], [_REGISTERS[bits >> 24 & 255]]
         if code in _CONVERSIONS:
-            op = Op.TRANSCENDENTAL if code == _MUFU else Op.OTHER
+            op = Op.TRANSCENDENTAL if code == _MUFU else _OTHER
             writes = _predicates(bits, (81,)) if code == _FCHK else [first]
             return op, writes, [self.operands(bits, 0)[1]]
-        return Op.BARRIER if code == _BAR else Op.OTHER, [], []
+        return Op.BARRIER if code == _BAR else _OTHER, [], []
 
     def memory(self, at: int, bits: int, guard: int | None) -> Instruction:
         code = bits & 0x1FF
@@ -246,7 +253,7 @@ class _Decoder:
                 writes = _predicates(bits, (81,))
         if code in _NO_RESULT or code == _LDGSTS:
             writes = []
-        return Instruction(at, op, writes, [self.register(bits >> 24)], guard, None, size_bytes)
+        return Instruction(at, op, writes, [_REGISTERS[bits >> 24 & 255]], guard, None, size_bytes)
 
     def jump(self, at: int, bits: int, guard: int | None) -> Instruction:
         code = bits & 0x1FF
@@ -265,5 +272,5 @@ class _Decoder:
         if bits >> 9 & 7 == 2:
             conditions += _predicates(bits, (24,), UNIFORM_PREDICATE)
         elif bits >> 32 & 3 == _IF_DIVERGED:  # To a slow copy of a shuffle or a vote.
-            return Instruction(at, Op.OTHER, target=target)
+            return Instruction(at, _OTHER, target=target)
         return Instruction(at, Op.BRANCH, (), conditions, None, target)

@@ -43,10 +43,11 @@ from launchcfg.traits.blocks.walk import Walk
 from launchcfg.traits.blocks.waves import wave_bounds
 from launchcfg.traits.control_flow import graph_of
 from launchcfg.traits.description import Traits
-from launchcfg.traits.program import Op, Program, UnreadableCodeError
+from launchcfg.traits.program import Instruction, Op, Program, UnreadableCodeError
 
 _LOGIC_STEPS, _LOGIC_STEPS_PER_INSTRUCTION, _MOST_LOGIC_STEPS = 5000, 20, 40_000
 _NVIDIA_WAVE = 32
+_INDIRECT = frozenset({Op.CALL, Op.LOCAL_ACCESS})
 _ALL_AXES = frozenset(range(len(AXES)))
 
 
@@ -65,10 +66,11 @@ def from_code(kernel: Kernel, program: Program, traits: Traits) -> BlockConstrai
     except (UnreadableCodeError, RecursionError):
         pass  # What it has met so far is still evidence.
     machine.algebra.logic.renew()
-    if _hides_indices(kernel, program, machine, known):
+    indirect = [each for each in program.instructions if each.op in _INDIRECT]
+    if _hides_indices(kernel, indirect, machine, known):
         return from_metadata(kernel)
     if known.is_read:
-        known = _with_used_axes(known, kernel, program, machine)
+        known = _with_used_axes(known, machine, _is_amd(kernel) and not indirect)
     try:
         return _Judge(kernel, machine, known).constraints(traits.reads_grid_size)
     except (UnreadableCodeError, RecursionError):
@@ -108,11 +110,10 @@ def _max_threads(kernel: Kernel) -> int:
 
 
 def _hides_indices(
-    kernel: Kernel, program: Program, machine: Machine, known: BlockConstraints
+    kernel: Kernel, indirect: list[Instruction], machine: Machine, known: BlockConstraints
 ) -> bool:
     """Whether they go through a function that was not read, or the stack, and are lost to view."""
-    calls = [each for each in program.instructions if each.op is Op.CALL]
-    calls_out = any(each.target is None for each in calls)
+    calls_out = any(each.target is None and each.op is Op.CALL for each in indirect)
     addresses = [machine.sources(each.address) for each in machine.memory]
     if (
         calls_out
@@ -124,20 +125,19 @@ def _hides_indices(
     if (machine.used() | machine.stored()) & (src.ANY_THREAD | src.ANY_BLOCK):
         return False
     if known.thread_axes or known.block_axes:
-        return bool(calls) or any(each.op is Op.LOCAL_ACCESS for each in program.instructions)
+        return bool(indirect)
     return calls_out and _is_amd(kernel)
 
 
 def _with_used_axes(
-    known: BlockConstraints, kernel: Kernel, program: Program, machine: Machine
+    known: BlockConstraints, machine: Machine, is_handed_x: bool
 ) -> BlockConstraints:
     """Without those that `Traits` lists, and that the kernel has no use for."""
     used = machine.used() | machine.stored()
     threads, blocks = known.thread_axes, known.block_axes
     if used & src.RANK and not used & (src.THREAD[1] | src.THREAD[2]):
         threads &= {0}  # Cooperative groups read y and z, only to make the rank.
-    may_hide = any(each.op in (Op.CALL, Op.LOCAL_ACCESS) for each in program.instructions)
-    if _is_amd(kernel) and not may_hide:  # It is handed its x indices unasked.
+    if is_handed_x:  # AMD does so unasked.
         threads -= {0} if not used & (src.THREAD[0] | src.RANK) else set()
         blocks -= {0} if not used & src.BLOCK[0] else set()
     return replace(known, thread_axes=threads, block_axes=blocks)

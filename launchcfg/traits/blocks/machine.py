@@ -111,6 +111,7 @@ class Machine:
         self.carried: dict[Expression, Carried] = {}
         self.tests_of = cache(self._tests_of)
         """Where a condition can hold, going by its tests of one source alone."""
+        self.used = cache(self._used)
         self._closures: dict[int, int] = {}
         self._linear: dict[Expression, Expression] = {}
         self._resolved: dict[tuple[Choice, Condition], Expression | None] = {}
@@ -206,7 +207,7 @@ class Machine:
             self._closures[key] = found
         return sources | self._closures[key]
 
-    def used(self) -> int:
+    def _used(self) -> int:
         """The sources of every address, and of every condition that an access is under."""
         used = 0
         for access in (*self.memory, *self.shared):

@@ -14,6 +14,7 @@ from launchcfg.traits.blocks.nvidia_memory import NvidiaMemory
 from launchcfg.traits.nvidia import PREDICATE, UNIFORM, UNIFORM_PREDICATE
 from launchcfg.traits.program import Instruction, Op
 
+_JUMPS = frozenset(op for op in Op if op >= Op.BRANCH)
 _RETURN_REGISTERS = (4, 5)
 _RECIPROCAL_SCALE = 0x0FFFFFFE  # Added to a float's bits, it multiplies by just under 2^32.
 
@@ -23,17 +24,16 @@ class NvidiaSemantics(NvidiaMemory):
         at = self._at = instruction.address
         bits = self._bits = int.from_bytes(self._code[at : at + 16], "little")
         code = bits & 0x1FF
-        is_uniform = code in _UNIFORM_ONLY or (code & 0x180 == 0x080 and code != 0x0CA)
-        self._file, self._flags = (UNIFORM, UNIFORM_PREDICATE) if is_uniform else (0, PREDICATE)
+        self._file, self._flags = _FILES[code]
         guard = None if bits >> 12 & 15 == TRUE_PREDICATE else self._predicate(12)
         if method := _METHODS.get(code):
             self._result = self._file + (bits >> 16 & 255)
             if (writes := method(self)) is not None:
                 return Step(writes, guard)
-        elif instruction.op >= Op.BRANCH:
+        elif instruction.op in _JUMPS:
             return self._jump(instruction, guard)
         result = inexact_of(instruction.reads)
-        if instruction.op is Op.GLOBAL_LOAD:  # A texture.
+        if instruction.size_bytes:  # A texture.
             result = (self._machine.loaded, result)
         return Step([(number, result) for number in instruction.writes], guard)
 
@@ -44,10 +44,14 @@ class NvidiaSemantics(NvidiaMemory):
             return Step([(NOWHERE, (self._machine.fail,)), *unknown], guard)
         if instruction.op is Op.CALL:
             return Step(self._callee(instruction.target or 0), guard)
-        taken = (algebra.bit_and, guard or algebra.ones, self._predicate(87))
+        taken = self._both(guard or algebra.ones, self._predicate(87))
         if instruction.op is Op.BRANCH and bits >> 9 & 7 == 2:
-            taken = (algebra.bit_and, taken, self._predicate(24, UNIFORM_PREDICATE))
+            taken = self._both(taken, self._predicate(24, UNIFORM_PREDICATE))
         return Step([], taken)
+
+    def _both(self, a: Tree, b: Tree) -> Tree:
+        ones = self._algebra.ones
+        return a if b is ones else b if a is ones else (self._algebra.bit_and, a, b)
 
     def _trap(self) -> Writes:
         return [(NOWHERE, (self._machine.fail,))]
@@ -56,12 +60,13 @@ class NvidiaSemantics(NvidiaMemory):
         """All that a function writes becomes an inexact value of all that it reads."""
         if start not in self._callees:
             code = self._program.instructions
-            others = (each.target for each in code if each.op is Op.CALL and each.target)
+            others = (each.target for each in code if each.target and each.op is Op.CALL)
             end = min((each for each in others if each > start), default=len(self._code))
             read, written, restored = set[int](), set[int](), {1}  # R1 is the stack pointer.
             for each in code[start // 16 : end // 16]:
                 read.update(r for r in each.reads if type(r) is int and r not in written)
-                (restored if each.op is Op.LOCAL_ACCESS else written).update(each.writes)
+                is_restore = each.size_bytes and each.op is Op.LOCAL_ACCESS
+                (restored if is_restore else written).update(each.writes)
             result = inexact_of(sorted(read))
             self._callees[start] = [(number, result) for number in sorted(written - restored)]
         return self._callees[start]
@@ -72,7 +77,9 @@ class NvidiaSemantics(NvidiaMemory):
         a, b, c = self._operands(algebra.bit_not)
         if self._bits & 0x7F == 0x024:
             a, b = (algebra.multiply, a, b), algebra.zero
-        return self._gives(self._with_carry, self._predicate(87), a, b, c)
+        is_plain = self._bits >> 87 & 15 < TRUE_PREDICATE
+        carry = self._flags + (self._bits >> 87 & 7) if is_plain else self._predicate(87)
+        return self._gives(self._with_carry, carry, a, b, c)
 
     def _with_carry(self, carry: Expression, *terms: Expression) -> Expression:
         algebra = self._algebra
@@ -81,7 +88,7 @@ class NvidiaSemantics(NvidiaMemory):
         return algebra.add(algebra.select(carry, algebra.one, algebra.zero), *terms)
 
     def _carry_out(self) -> Writes:
-        return self._flag(81, inexact_of(()))
+        return self._flag(81, [])
 
     def _move(self) -> Writes:
         bits = self._bits
@@ -120,8 +127,8 @@ class NvidiaSemantics(NvidiaMemory):
             return self._high_word()
         a, b, c = self._operands(algebra.negate)
         low: Tree = (algebra.add, (algebra.multiply, a, b), c)
-        if code == 0x024:
-            return [(self._result, low)]
+        if code == 0x024:  # It often serves as a move.
+            return [(self._result, c if a is algebra.zero else low)]
         high: Tree = (algebra.high_signed if self._bits >> 73 & 1 else algebra.high, a, b)
         if type(c) is int:
             high = (algebra.add, high, c + 1)
@@ -198,6 +205,8 @@ class NvidiaSemantics(NvidiaMemory):
             test = tests.get(relation) or (algebra.bit_not, tests[7 - relation])
         join = (algebra.bit_and, algebra.bit_or, algebra.bit_xor, algebra.bit_and)[bits >> 74 & 3]
         earlier = self._predicate(87)
+        if earlier is algebra.ones and join == algebra.bit_and and bits >> 84 & 7 == TRUE_PREDICATE:
+            return self._flag(81, test)
         opposite = self._flag(84, (join, (algebra.bit_not, test), earlier))
         return self._flag(81, (join, test, earlier)) + opposite
 
@@ -346,3 +355,10 @@ _METHODS: dict[int, Callable[[NvidiaSemantics], Writes | None]] = {
 }
 _METHODS |= {code | 0x80: _METHODS[code] for code in range(0x80) if code in _METHODS} | _METHODS
 _UNIFORM_ONLY = frozenset({*nvidia.LATER_UNIFORM, 0x1AC, 0x1C3})
+_FILES = [
+    (UNIFORM, UNIFORM_PREDICATE)
+    if code in _UNIFORM_ONLY or (code & 0x180 == 0x080 and code != 0x0CA)
+    else (0, PREDICATE)
+    for code in range(0x200)
+]
+"""By opcode, where its registers and its predicates are."""

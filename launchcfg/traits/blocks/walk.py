@@ -39,8 +39,9 @@ class Walk:
         self._graph = graph
         self._execution_mask = execution_mask
         self._first_masked = first_masked
+        nothing = Op.NOTHING
         self._steps = {
-            run: [step_of(each) for each in graph.runs[run] if each.op is not Op.NOTHING]
+            run: [step_of(each) for each in graph.runs[run] if each.op is not nothing]
             for run in graph.order
         }
         self._rank = {run: place for place, run in enumerate(graph.order)}
@@ -137,6 +138,10 @@ class Walk:
                 if guard is not None:
                     mask = machine.algebra.truth(value(guard))
                     machine.guard = logic.both(mask, path)
+            if mask is TRUE and len(step.writes) == 1:  # Most are, and need none of what follows.
+                number, tree = step.writes[0]
+                registers[number] = inexact_sources(tree) if type(tree) is list else value(tree)
+                continue
             results: list[tuple[int, Content]] = []
             for number, tree in step.writes:
                 results.append(
