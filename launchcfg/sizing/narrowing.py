@@ -15,6 +15,8 @@ from launchcfg.traits.blocks.sources import TOTAL
 
 Extents = tuple[int, ...]
 
+_WAVE = 32
+
 
 class Narrowing:
     def __init__(self, constraints: BlockConstraints, options: Options, dimensions: int) -> None:
@@ -58,5 +60,6 @@ class Narrowing:
                 least = max((each.least for each in own), default=1)
                 most = min((each.most or max_threads for each in own), default=max_threads)
                 powers = [size for size in powers_of_two(max_threads) if least <= size <= most]
-                sides.append(powers or sorted({least, most}))
+                # A floor of whole waves is what a collective reads. Its ceiling may be padding.
+                sides.append(powers or sorted({least, most if least % _WAVE else least}))
             yield from (shape for shape in product(*sides) if math.prod(shape) <= max_threads)

@@ -1,5 +1,7 @@
 """Signs that a kernel suits one size of block, which its code does not show."""
 
+from itertools import chain
+
 from launchcfg.traits.blocks import sources as src
 from launchcfg.traits.blocks.constraints import BlockConstraints, Bound
 from launchcfg.traits.blocks.grid_use import GridUse
@@ -50,18 +52,22 @@ class HiddenSizes:
         return None
 
     def _per_block_kinds(self, axis: int) -> set[str]:
-        """The kinds of the accesses that go by the block index alone."""
-        wanted = src.BLOCK[axis] | src.SCALED[axis]
+        """The kinds of the accesses that go by the block index alone, in more than one block."""
+        block, logic = self._machine.algebra.block[axis], self._machine.algebra.logic
+        watched = src.BLOCK[axis] | src.SCALED[axis]
         return {
             access.kind
             for index in self._addresses
-            if index.sources & wanted == src.BLOCK[axis]
+            if index.sources & watched == src.BLOCK[axis]
             and any(
-                a.sources & (wanted | src.ANY_SIZE | src.LOADED) == src.BLOCK[axis]
-                for m in index.terms
-                for a in m
+                atom.sources & (watched | src.ANY_SIZE) == src.BLOCK[axis]
+                for atom in chain.from_iterable(index.terms)
             )
             for access in index.accesses
+            if not any(
+                holds and test.op == "equal" and test.operands[0] is block
+                for test, holds in logic.implied(access.guard)
+            )
         }
 
     def _unscaled_indices(self, axis: int) -> list[Index]:
