@@ -109,6 +109,9 @@ def _stretches(access: Access, box: Sequence[int], spans: Sequence[bool]) -> tup
     """How many unbroken stretches of memory a box of threads touches, and their bytes."""
     count, length = 1.0, float(access.size_bytes)
     strides = access.stride_bytes
+    if len(box) == 1:  # The same as below, for a kernel's first `suggest`, which comes here often.
+        is_joined = strides[0] < LINE_BYTES
+        return (1, length + (box[0] - 1) * strides[0]) if is_joined else (box[0], length)
     axes = [axis for axis in range(len(box)) if strides[axis]]
     if not axes:
         return count, length

@@ -27,7 +27,10 @@ class Effort(NamedTuple):
     barriers: float = 0
 
     def plus(self, other: "Effort", times: float = 1) -> "Effort":
-        return Effort(*[mine + times * theirs for mine, theirs in zip(self, other, strict=True)])
+        slots, waits, barriers = other
+        if not (slots or waits or barriers):
+            return self
+        return Effort(self[0] + times * slots, self[1] + times * waits, self[2] + times * barriers)
 
 
 class Workload(NamedTuple):
