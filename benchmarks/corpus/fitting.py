@@ -34,13 +34,13 @@ from launchcfg.sizing.workload import Workload
 
 TABLE = Path(__file__).parents[2] / "occupancy_tables" / "cost.toml"
 # Launches predicted within about this share of the best count as if they might be chosen.
-_TEMPERATURE = 0.008
+_TEMPERATURE = 0.012
 # One launch at half speed is worse than ten that each lose a little.
 _WORST_WEIGHT = 2
-_SHAPE_WEIGHT = 0.15
+_SHAPE_WEIGHT = 0.3
 # Rankings alone leave the scale free. Kernels with no loop, whose work is known, pin it down.
 _LEVEL_WEIGHT = 0.04
-_PRIOR_WEIGHT = 2e-5
+_PRIOR_WEIGHT = 3e-5
 # Programs spend their time in long launches, and most cases are short.
 _LONG_WEIGHT = 3
 # Outside these a constant would lose its meaning. Dispatch can be read straight off the recording.
@@ -51,12 +51,7 @@ _RANGES = {
     # Any less, and the answer would jump about between sizes that run alike.
     "odd_size": (0.03, 0.1),
     "padding": (0.05, 1),
-    # Any more, and kernels known only by their numbers get grids too large for their atomics.
-    "stagger": (0.01, 0.06),
-    # With less of either, plain copies get 512 threads, which are measured 7% slower than 256.
-    "miss_straggle": (0.18, 0.4),
-    "sharpness": (3.2, 12),
-    "usual_size_bits": (7, 9),
+    "sharpness": (3, 8),
 }
 
 
@@ -75,6 +70,10 @@ class Question(NamedTuple):
     legality: Legality
     ranker: Ranker
 
+    @property
+    def workload(self) -> Workload:
+        return self.ranker.workload(self.case.extents)
+
 
 def questions_of(
     cases: Sequence[Case], read: Callable[[CorpusKernel], launchcfg.Kernel]
@@ -90,10 +89,11 @@ def questions_of(
 
     questions = []
     for case in cases:
-        plain, informed = stage(case, {}), stage(case, case.scalars)
-        questions.append(Question(case, False, *plain))
-        if case.kernel.is_long or informed[1].workload.element != plain[1].workload.element:
-            questions.append(Question(case, True, *informed))
+        plain = Question(case, False, *stage(case, {}))
+        informed = Question(case, True, *stage(case, case.scalars))
+        questions.append(plain)
+        if case.kernel.is_long or informed.workload.element != plain.workload.element:
+            questions.append(informed)
     return questions
 
 
@@ -126,7 +126,7 @@ class Launches:
             legal = [block for block, _ in legality.launches(case.extents)]
             blocks = {block.shape: block for block in ranker.contenders(legal, case.extents)}
             starts.append(len(losses))
-            kind = workloads.setdefault(ranker.workload, len(workloads))
+            kind = workloads.setdefault(question.workload, len(workloads))
             for (shape, grid), time_us in case.times_us.items():
                 if shape in blocks:
                     block = blocks[shape]
@@ -138,7 +138,7 @@ class Launches:
                     which.append(place)
                     counts.append(ranker.counts(block, grid, case.extents))
                     losses.append(time_us / case.best_us)
-        self.assume(lambda question: question.ranker.workload)
+        self.assume(lambda question: question.workload)
         self.which, self.starts = np.array(which), np.array(starts)
         self.counts = np.array(counts, float).T.copy()
         self.losses = np.log(np.array(losses))

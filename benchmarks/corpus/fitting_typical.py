@@ -16,7 +16,7 @@ from benchmarks.corpus import first_guesses, rules
 from benchmarks.corpus.fitting import Launches, questions_of, report, write
 from benchmarks.corpus.recording import read_cases
 from launchcfg.sizing.constants import Typical, constants_of
-from launchcfg.sizing.typical import typical_workload
+from launchcfg.sizing.typical import typical_constants, typical_workload
 
 _PRIOR_WEIGHT = 1e-4
 
@@ -32,14 +32,16 @@ def main() -> None:
 
     def assume(steps: np.ndarray) -> Typical:
         typical = Typical(*(np.array(start) * np.exp(steps)).tolist())
-        workload = functools.cache(functools.partial(typical_workload, typical=typical))
-        launches.assume(lambda question: workload(question.legality))
+        workload = functools.cache(
+            lambda legality, length: typical_workload(legality, typical, length)
+        )
+        launches.assume(lambda each: workload(each.legality, each.ranker.length(each.case.extents)))
         return typical
 
     def misfit(steps: np.ndarray) -> float:
-        assume(steps)
+        fitted = typical_constants(constants, assume(steps))
         return 100 * (
-            np.average(launches.misfits(constants), weights=launches.weights)
+            np.average(launches.misfits(fitted), weights=launches.weights)
             + _PRIOR_WEIGHT * steps @ steps
         )
 
@@ -47,7 +49,7 @@ def main() -> None:
     found = minimize(misfit, np.zeros(len(start)), bounds=[(-3, 3)] * len(start), options=options)
     fitted = assume(found.x)
     print({name: float(f"{value:.3g}") for name, value in fitted._asdict().items()})
-    report("fitted", questions, launches.scores(constants))
+    report("fitted", questions, launches.scores(typical_constants(constants, fitted)))
     if args.write:
         write("typical", fitted._asdict())
 

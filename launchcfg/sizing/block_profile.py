@@ -14,6 +14,9 @@ from launchcfg.sizing.workload import Effort, Workload
 _ASSUMED_RESIDENT_THREADS = 1024
 _ASSUMED_SIMDS = 4
 _SHARED_BANKS = 32
+_LINE_WORDS = 32
+# Atomics on a column's sum meet only those of the blocks above and below.
+_COLUMN_SHARE = 0.1
 
 
 class Profile(NamedTuple):
@@ -32,6 +35,8 @@ class Profile(NamedTuple):
     """One wave's work for one pass over its elements."""
     once: Effort
     """One wave's work however many passes it makes."""
+    tally: Effort
+    """What one wave does in a pass while the others wait, to add up their results."""
     traffic: Footprint
     scratch_bytes: float
     scratch_accesses: float
@@ -75,6 +80,7 @@ def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) ->
     axes = zip(busy, block.elements, block.shape, strict=True)
     covered = [side if workload.row.slots else side * most / whole for side, most, whole in axes]
     traffic = footprint(workload.patterns, scales, busy, wave, spans, covered)
+    columns = _COLUMN_SHARE * workload.column_atomics * max(busy[0] / _LINE_WORDS, 1)
     return Profile(
         units=occupancy.units,
         simds=simds,
@@ -85,10 +91,11 @@ def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) ->
         doublings=math.log2(waves),
         each_pass=each_pass.plus(workload.staging, (staged + trips) / 2),
         once=once,
+        tally=Effort().plus(workload.tally, waves),
         traffic=traffic,
         scratch_bytes=threads * workload.scratch_bytes,
         scratch_accesses=waves * workload.scratch_accesses,
-        atomics=workload.block_atomics + waves * workload.wave_atomics,
+        atomics=workload.block_atomics + waves * workload.wave_atomics + columns,
         tile_edges=sum(1 / side for side in covered) * is_tiled / max(workload.shared_accesses, 1),
         conflicts=workload.shared_accesses * is_tiled * (block.shape[0] % _SHARED_BANKS > 0),
         retries=workload.retried_atomics * waves * waves,

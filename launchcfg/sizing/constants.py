@@ -13,14 +13,15 @@ class Constants(NamedTuple):
     launch_ns: float
     dispatch_ns: float
     ramp_ns: float
+    wake_ns: float
     atomic_ns: float
     retry_ns: float
     slot_ns: float
     line_ns: float
+    clash_ns: float
+    store_line_ns: float
     load_sector_ns: float
-    store_sector_ns: float
     byte_ns: float
-    row_ns: float
     cache_bytes: float
     reuse_bytes: float
     refetch_ns: float
@@ -28,20 +29,21 @@ class Constants(NamedTuple):
     reread_ns: float
     turnover_ns: float
     dependent_ns: float
+    hit_ns: float
     wait_ns: float
     miss_ns: float
-    miss_straggle: float
     barrier_ns: float
     last_round: float
     lockstep: float
-    stagger: float
+    drift: float
+    drift_ns: float
+    thinning: float
     closing: float
     padding: float
     tile_edge: float
     conflict: float
     odd_size: float
     caution: float
-    usual_size_bits: float
     idle_caution: float
     sharpness: float
 
@@ -66,6 +68,8 @@ class Typical(NamedTuple):
     entry_slots: float
     entry_waits: float
     block_atomics: float
+    caution: float
+    thinning: float
 
 
 @cache

@@ -10,7 +10,6 @@ from launchcfg.model.explanation import Estimate
 from launchcfg.sizing.block_profile import Profile
 from launchcfg.sizing.constants import Constants
 from launchcfg.sizing.cost_model import rates_of, time_ns
-from launchcfg.sizing.patterns import SECTOR_BYTES
 from launchcfg.sizing.workload import Effort
 
 WORK = "the work itself"
@@ -23,6 +22,7 @@ FIXED_WORK = "fixed work per block"
 CACHE = "an overflowing cache"
 CONTENTION = "contention in shared memory"
 BARRIERS = "barriers"
+UNEVEN_ENDS = "uneven ends"
 DISPATCH = "block dispatch"
 UNUSUAL_SIZE = "the risk of an unusual size"
 
@@ -37,14 +37,11 @@ def estimate(block: Profile, c: Constants, blocks: int, covering: int, n: int) -
         return Estimate(cost=c.launch_ns, terms={WORK: c.launch_ns})
     filled = n / (covering * block.elements)
     traffic = block.traffic
-    least_sectors = min(
-        traffic.bytes_moved / SECTOR_BYTES, traffic.load_sectors + traffic.store_sectors
-    )
-    compact = traffic._replace(wave_lines=0, load_sectors=least_sectors, store_sectors=0, rows=0)
+    compact = traffic._replace(load_lines=0, clashes=0, store_lines=0, load_sectors=0)
     now = block._replace(resident=_PLENTY, once=Effort(), traffic=compact, atomics=0)
-    now = now._replace(conflicts=0, tile_edges=0, retries=0)
-    speeds = c._replace(dispatch_ns=0, barrier_ns=0, last_round=0)
-    speeds = speeds._replace(ramp_ns=0, odd_size=0, caution=0, reuse_bytes=math.inf)
+    now = now._replace(conflicts=0, tile_edges=0, retries=0, tally=Effort())
+    speeds = c._replace(dispatch_ns=0, barrier_ns=0, last_round=0, drift=0, thinning=0)
+    speeds = speeds._replace(ramp_ns=0, wake_ns=0, odd_size=0, caution=0, reuse_bytes=math.inf)
     terms: dict[str, float] = {}
 
     def add(cause: str, total_ns: float) -> None:
@@ -85,8 +82,10 @@ def estimate(block: Profile, c: Constants, blocks: int, covering: int, n: int) -
     add(FIXED_WORK, predicted())
     now = now._replace(retries=block.retries)
     add(CONTENTION, predicted())
-    now, speeds = block, c._replace(dispatch_ns=0, ramp_ns=0, odd_size=0, caution=0)
+    now, speeds = block, speeds._replace(barrier_ns=c.barrier_ns)
     add(BARRIERS, predicted())
+    speeds = speeds._replace(drift=c.drift, thinning=c.thinning)
+    add(UNEVEN_ENDS, predicted())
     speeds = c._replace(odd_size=0, caution=0)
     add(DISPATCH, predicted())
     speeds = c

@@ -8,22 +8,24 @@ from launchcfg.sizing.loop_counts import Place
 from launchcfg.sizing.patterns import LINE_BYTES, SECTOR_BYTES, Pattern
 from launchcfg.traits.description import Access
 
-# Beyond this many loads of one pattern, the rest mostly read a stencil's neighbours again.
-_SEPARATE_ARRAYS = 2
 _FEWEST_STENCIL_LOADS = 4
+# The chance that an unknown pitch is a multiple of a cache line.
+_ROUND_PITCHES = 0.5
+# Threads that each walk a row are not all in the middle of a line at once.
+_WALK_SHARE = 0.5
 
 
 class Footprint(NamedTuple):
     """One block's traffic for one pass over its elements."""
 
-    wave_lines: float
+    load_lines: float
     """Cache lines, counted wave by wave: the first-level cache looks up one a cycle."""
+    clashes: float
+    """Those that share a bank with another of their wave's, being whole lines apart."""
+    store_lines: float
+    """The same as `load_lines`, for stores and atomics, which go straight through."""
     load_sectors: float
     """Sectors fetched by the block, whose waves share that cache."""
-    store_sectors: float
-    """Sectors written, counted wave by wave, since stores go straight through."""
-    rows: float
-    """Separate stretches of memory. Short ones waste the bursts of the memory behind the caches."""
     bytes_moved: float
     held_bytes: float
     """What the block comes back to. The cache loses it if too many such blocks are resident."""
@@ -55,46 +57,58 @@ def footprint(
     `block` and `wave` count only threads within n, and `spans` marks the axes that they cover.
     `covered` is the elements of those threads on each axis.
     """
-    waves = math.prod(block) / math.prod(wave)
+    threads = math.prod(block)
+    waves = threads / math.prod(wave)
     wave_spans = [whole and a == b for whole, a, b in zip(spans, block, wave, strict=True)]
-    lines = loads = stores = rows = moved = held = reread = walked = 0.0
-    for access, runs, place, order, passes, visits in patterns:
+    loads = clashes = stores = sectors = moved = held = reread = walked = 0.0
+    for access, runs, place, order, passes, visits, is_kept in patterns:
         size, is_load = access.size_bytes, access.kind == "load"
+        strides = access.stride_bytes[: len(block)]
         runs *= scales[place]
         count, length = _stretches(access, wave, wave_spans)
-        lines += runs * waves * count * (1 + (length - size) / LINE_BYTES)
-        if not is_load:
-            stores += runs * waves * count * (1 + (length - size) / SECTOR_BYTES)
+        aligned = 0 if access.gathered else _alignment(strides)
+        straddles = (1 - aligned) * min(length - size, LINE_BYTES)
+        lines = runs * waves * count * (max(length, LINE_BYTES) + straddles) / LINE_BYTES
+        if is_load:
+            loads += lines
+            clashes += runs * waves * (count - 1) * aligned
+        else:
+            stores += lines
+        if not access.moves_with_block:
+            continue
         count, length = _stretches(access, block, spans)
-        fresh, halo = runs / passes, 1.0
-        if order == "neighbours" and is_load:
-            fresh, halo = (
-                min(runs, math.sqrt(_SEPARATE_ARRAYS * runs)),
-                _halo(access, runs, covered),
-            )
-        own_bytes = fresh * math.prod(block) * (SECTOR_BYTES if access.gathered else size)
+        fresh = runs / passes
+        own_bytes = fresh * min(threads * size, count * length)
         if order == "along":
             # The trips lengthen each stretch, and add none.
-            length, fresh = length + fresh * size, 1
-            own_bytes = min(own_bytes, count * length)
+            length += fresh * size
+            own_bytes, fresh = min(fresh * threads * size, count * length), 1
         if is_load:
-            loads += fresh * halo * count * (1 + (length - size) / SECTOR_BYTES)
-        if not (access.moves_with_block and all(access.stride_bytes[: len(block)])):
+            halo = _halo(strides, runs, covered) if order == "neighbours" else 1
+            sectors += fresh * halo * count * (1 + (length - size) / SECTOR_BYTES)
+        if access.gathered or not (place == "row" or all(strides)):
             continue
-        rows += fresh * count
         moved += own_bytes
-        reread += own_bytes * (passes - 1)
-        kept = own_bytes * min(passes - 1, 1)
-        if order == "along" and (apart := min(access.stride_bytes[: len(block)])) >= SECTOR_BYTES:
-            kept = max(kept, math.prod(block) * min(apart, LINE_BYTES))
-            walked += visits * math.prod(block)
+        if order != "neighbours":
+            reread += own_bytes * (passes - 1)
+        kept = own_bytes * is_kept
+        if order == "along" and (apart := min(strides)) >= SECTOR_BYTES / 2:
+            kept = _WALK_SHARE * max(kept, threads * min(apart, LINE_BYTES))
+            walked += visits * scales[place] * threads
         held += kept
-    return Footprint(lines, loads, stores, rows, moved, held, reread, walked)
+    return Footprint(loads, clashes, stores, sectors, moved, held, reread, walked)
 
 
-def _halo(access: Access, runs: float, block: Sequence[float]) -> float:
+def _alignment(strides: Sequence[float]) -> float:
+    """The chance that every stretch starts on a cache line."""
+    for stride in strides:
+        if stride >= LINE_BYTES:
+            return _ROUND_PITCHES if stride == math.inf else stride == LINE_BYTES
+    return 1
+
+
+def _halo(strides: Sequence[float], runs: float, block: Sequence[float]) -> float:
     """How much more a stencil fetches for the rows around its block. A tall block needs fewer."""
-    strides = access.stride_bytes[: len(block)]
     if runs < _FEWEST_STENCIL_LOADS or not 0 < min(strides) < LINE_BYTES:
         return 1
     extra_rows = runs ** (1 / len(block)) - 1
@@ -118,10 +132,10 @@ def _stretches(access: Access, box: Sequence[int], spans: Sequence[bool]) -> tup
     fastest = min(axes, key=strides.__getitem__)
     joined = strides[fastest] < LINE_BYTES
     for axis in sorted(axes, key=lambda axis: abs(axis - fastest)):
-        if not joined:
-            count *= box[axis]
-        elif axis == fastest:
+        if strides[axis] < LINE_BYTES and (axis == fastest or strides[axis] <= length):
             length += (box[axis] - 1) * strides[axis]
+        elif not joined:
+            count *= box[axis]
         else:
             length *= box[axis]
         # A box that covers whole rows runs on into the next row, if the array is dense.

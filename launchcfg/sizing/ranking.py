@@ -18,9 +18,10 @@ from launchcfg.sizing.constants import constants_for, pipes_of, typical_kernel
 from launchcfg.sizing.cost_model import Rates, rates_of, time_ns
 from launchcfg.sizing.grids import WHOLE, Thinning, thinned, thinnings
 from launchcfg.sizing.legality import Block, Extents, Legality, resident_blocks
+from launchcfg.sizing.loop_counts import guessed_length, loop_counts
 from launchcfg.sizing.shapes import is_power_of_two
-from launchcfg.sizing.typical import typical_workload
-from launchcfg.sizing.workload import workload_of
+from launchcfg.sizing.typical import typical_constants, typical_workload
+from launchcfg.sizing.workload import Workload, workload_of
 from launchcfg.traits.description import Traits
 
 _MOST_REMEMBERED = 2048
@@ -45,25 +46,21 @@ class Entry(NamedTuple):
 class Ranker:
     def __init__(self, legality: Legality, traits: Traits | None) -> None:
         self._legality = legality
-        self.traits = traits
-        self._constants = constants_for(legality.device)
-        self.simds = simds_per_unit(legality.kernel, legality.device)
         # Code that reads fewer axes than a plane has cannot say how its rows lie in memory.
-        if traits is None or traits.dimensions < min(legality.dimensions, 2):
-            self.workload = typical_workload(legality, typical_kernel())
-        else:
-            self.workload = workload_of(
-                traits,
-                pipes_of(legality.device.target),
-                has_rows=bool(legality.options.per_block),
-                scratch_bytes=legality.kernel.scratch_bytes or 0,
-            )
+        is_telling = traits is not None and traits.dimensions >= min(legality.dimensions, 2)
+        self.traits = traits if is_telling else None
+        self._constants = constants_for(legality.device)
+        if not is_telling:
+            self._constants = typical_constants(self._constants, typical_kernel())
+        self.simds = simds_per_unit(legality.kernel, legality.device)
         options = legality.options
         # Code that never reads the grid's size may not loop over it, whatever the caller says.
         self._may_thin = options.grid_stride and (traits is None or traits.reads_grid_size)
         self._is_plain = not options.cooperative and prod(legality.cluster) == 1
         self._covers_simply = self._is_plain and not options.grid_stride
-        self._entries: dict[tuple[Extents, Extents], list[Entry]] = {}
+        self._workloads: dict[int, Workload] = {}
+        """By the guessed length. Those that are equal are one object."""
+        self._entries: dict[tuple[int, Extents, Extents], list[Entry]] = {}
         self._shortlists: dict[int | Extents, list[Entry]] = {}
 
     def best_in_line(self, n: int) -> tuple[Block, int]:
@@ -113,7 +110,7 @@ class Ranker:
         chosen, chosen_grid = self.best(n)
         weighed = []
         for block, _ in self._legality.launches(n):
-            grid = self._best_of(self._entries_of(block, n), n)[1]
+            grid = self._best_of(self._entries_of([block], n), n)[1]
             grid = chosen_grid if block.shape == chosen.shape else grid
             counts = self.counts(block, grid, n)
             weighed.append(
@@ -122,7 +119,27 @@ class Ranker:
         return sorted(weighed, key=lambda each: (each[0].shape != chosen.shape, each[2].cost))
 
     def profile(self, block: Block, n: Extents) -> Profile:
-        return profile_of(self.workload, block, self.simds, self.inside(block, n))
+        return profile_of(self.workload(n), block, self.simds, self.inside(block, n))
+
+    def length(self, n: Extents) -> int:
+        """The guess at an unknown loop bound, which is the same throughout a bucket."""
+        elements = n[0] if len(n) == 1 else prod(_octave_tops(n)) // 2
+        return guessed_length(elements, prod(self._legality.options.per_block or ()))
+
+    def workload(self, n: Extents) -> Workload:
+        length, known = self.length(n), self._workloads
+        if length not in known:
+            made = self._workload_with(length)
+            known[length] = next((each for each in known.values() if each == made), made)
+        return known[length]
+
+    def _workload_with(self, length: int) -> Workload:
+        legality, traits = self._legality, self.traits
+        if traits is None:
+            return typical_workload(legality, typical_kernel(), length)
+        counts = loop_counts(traits, bool(legality.options.per_block), length)
+        pipes = pipes_of(legality.device.target)
+        return workload_of(traits, counts, pipes, legality.kernel.scratch_bytes or 0)
 
     def counts(self, block: Block, grid: Extents, n: Extents) -> tuple[int, int, int]:
         """A launch's blocks, the blocks that would cover n in one pass, and its elements."""
@@ -143,15 +160,19 @@ class Ranker:
         axes = zip(_octave_tops(n), block.shape, block.elements, strict=True)
         return tuple([0 if top > most else divide_up(top * side, most) for top, side, most in axes])
 
-    def _entries_of(self, block: Block, n: Extents) -> list[Entry]:
-        key = block.shape, self.inside(block, n)
-        entries = self._entries.get(key)
-        if entries is None:
-            rates = rates_of(self.profile(block, n), self._constants)
-            ways = thinnings(resident_blocks(block)) if self._may_thin else [WHOLE]
-            entries = [Entry(block, way, rates) for way in ways]
-            keep(self._entries, key, entries, _MOST_REMEMBERED)
-        return entries
+    def _entries_of(self, blocks: list[Block], n: Extents) -> list[Entry]:
+        workload, found = self.workload(n), []
+        for block in blocks:
+            inside = self.inside(block, n)
+            key = id(workload), block.shape, inside
+            entries = self._entries.get(key)
+            if entries is None:
+                rates = rates_of(profile_of(workload, block, self.simds, inside), self._constants)
+                ways = thinnings(resident_blocks(block)) if self._may_thin else [WHOLE]
+                entries = [Entry(block, way, rates) for way in ways]
+                keep(self._entries, key, entries, _MOST_REMEMBERED)
+            found += entries
+        return found
 
     def _shortlist(self, key: int | Extents, bottom: Extents, top: Extents) -> list[Entry]:
         """The winners in a bucket, all legal throughout it. Empty if each n must be searched."""
@@ -191,7 +212,7 @@ class Ranker:
         return blocks
 
     def _all_entries(self, blocks: list[Block], n: Extents) -> list[Entry]:
-        return [each for block in self.contenders(blocks, n) for each in self._entries_of(block, n)]
+        return self._entries_of(self.contenders(blocks, n), n)
 
     def _best_of(self, entries: list[Entry], n: Extents) -> tuple[Block, Extents]:
         """The fastest of entries that are all legal at n; given none, of every legal launch."""

@@ -15,37 +15,43 @@ Scalars = tuple[tuple[int, int], ...]
 
 # A step of this many elements leaves a cache line, and any longer one behaves the same.
 _FAR_STRIDE = 128
+_LINE_WORDS = 32
 _ANY_COUNT = 2**64
 
 
 class ScalarRounder:
     def __init__(self, kernel: Kernel, traits: Traits | None) -> None:
         self._kernel = kernel
-        self._roles: dict[int | str, tuple[int, int]] = {}
-        """A parameter's position and the most that its value can matter, by how it was named."""
+        self._roles: dict[int | str, tuple[int, int, bool]] = {}
+        """By how a parameter was named: its position, the most that its value can matter, and
+        whether it may be a stride."""
         self._traits = traits
 
     def rounded(self, scalars: Iterable[tuple[int | str, int]]) -> Scalars:
         kept = []
         for key, value in scalars:
-            position, most = self._roles.get(key) or self._role(key)
+            position, most, is_stride = self._roles.get(key) or self._role(key)
             if most:
-                kept.append((position, _nearest_step(min(abs(value), most))))
+                step = _nearest_step(min(abs(value), most))
+                # Rows that lie whole cache lines apart behave unlike their near neighbours.
+                is_ragged = is_stride and step >= _LINE_WORDS and value % _LINE_WORDS > 0
+                kept.append((position, step + is_ragged))
         kept.sort()
         return tuple(kept)
 
-    def _role(self, key: int | str) -> tuple[int, int]:
+    def _role(self, key: int | str) -> tuple[int, int, bool]:
         parameters, traits = self._kernel.parameters, self._traits
         if parameters is None:
-            return 0, 0
+            return 0, 0, False
         position = position_of(self._kernel, key)
         offset = parameters[position].offset_bytes
+        is_stride = traits is not None and offset in traits.stride_arguments
         # Where the code cannot be read, the values still tell stored results apart.
         if traits is None or offset in traits.loop_arguments:
             most = _ANY_COUNT
         else:
-            most = _FAR_STRIDE if offset in traits.stride_arguments else 0
-        return self._roles.setdefault(key, (position, most))
+            most = _FAR_STRIDE if is_stride else 0
+        return self._roles.setdefault(key, (position, most, is_stride))
 
 
 def position_of(kernel: Kernel, key: int | str) -> int:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from launchcfg.model.explanation import Candidate
 from launchcfg.model.integers import as_shape
-from launchcfg.sizing.cost_breakdown import UNUSUAL_SIZE
 
 LEADING = 8
 # A block counts as this much slower for each like it that comes earlier, and less for each
-# doubling of its size, or of half its width, that lies between them. Chosen on the fitting kernels.
+# doubling between them: of the resident waves, of the width, and at this weight of the size.
+# Chosen on the fitting kernels.
 _LIKENESS_PENALTY = 0.25
-_WIDTH_WEIGHT = 0.5
+_SIZE_WEIGHT = 0.5
 
 
 def spread_out(ranked: Sequence[Candidate]) -> list[Candidate]:
@@ -19,11 +19,7 @@ def spread_out(ranked: Sequence[Candidate]) -> list[Candidate]:
 
     The top of a ranking is near neighbours, which the model gets wrong together.
     """
-    # A launch that is timed carries no risk.
-    costs = {
-        index: math.log(each.estimate.cost - each.estimate.terms.get(UNUSUAL_SIZE, 0))
-        for index, each in enumerate(ranked)
-    }
+    costs = {index: math.log(each.estimate.cost) for index, each in enumerate(ranked)}
     order: list[int] = []
     while costs and len(order) < LEADING:
         latest = min(costs, key=costs.__getitem__) if order else 0
@@ -35,7 +31,10 @@ def spread_out(ranked: Sequence[Candidate]) -> list[Candidate]:
 
 
 def _distance(a: Candidate, b: Candidate) -> float:
-    size = abs(math.log2(a.occupancy.threads / b.occupancy.threads))
-    if isinstance(a.threads, int):
-        return size
-    return size + _WIDTH_WEIGHT * abs(math.log2(as_shape(a.threads)[0] / as_shape(b.threads)[0]))
+    def doublings(first: int, second: int) -> float:
+        return abs(math.log2(first / second))
+
+    apart = _SIZE_WEIGHT * doublings(a.occupancy.threads, b.occupancy.threads)
+    apart += doublings(a.occupancy.waves, b.occupancy.waves)
+    first, second = as_shape(a.threads), as_shape(b.threads)
+    return apart + (0 if isinstance(a.threads, int) else doublings(first[0], second[0]))

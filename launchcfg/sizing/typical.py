@@ -1,8 +1,8 @@
 """The workload assumed of a kernel whose code cannot be read, from its resource numbers."""
 
-from launchcfg.sizing.constants import Typical
+from launchcfg.sizing.constants import Constants, Typical
 from launchcfg.sizing.legality import Legality
-from launchcfg.sizing.loop_counts import ROW_ELEMENTS
+from launchcfg.sizing.loop_counts import SHORTEST_ROW
 from launchcfg.sizing.patterns import Pattern
 from launchcfg.sizing.workload import Effort, Workload
 from launchcfg.traits.description import Access
@@ -15,13 +15,22 @@ _USUAL_REGISTERS = 24
 _WAVE_SCRATCH_BYTES = 512
 
 
-def typical_workload(legality: Legality, typical: Typical) -> Workload:
-    """More registers mean more work, and shared memory means barriers or a table."""
+def typical_constants(constants: Constants, typical: Typical) -> Constants:
+    """Less is known, so unusual blocks are a greater risk, and no drift can be counted on."""
+    caution = max(constants.caution, typical.caution)
+    return constants._replace(caution=caution, thinning=typical.thinning, drift=0)
+
+
+def typical_workload(legality: Legality, typical: Typical, length: int) -> Workload:
+    """More registers mean more work, and shared memory means barriers or a table.
+
+    `length` is the guess at a row's.
+    """
     kernel, options, vendor = legality.kernel, legality.options, legality.device.vendor
     # An Intel kernel is given a whole register file, so its count says nothing of its length.
     registers = kernel.registers if kernel.registers and vendor != "intel" else _USUAL_REGISTERS
     # Allocation rounds up to eight, and so two builds that differ by less get one answer.
-    length = (-(-registers // 8) / 2) ** typical.growth
+    code = (-(-registers // 8) / 2) ** typical.growth
     elements = options.per_thread[0] ** 0.5
     fixed_bytes = (kernel.shared_bytes or 0) + (0 if callable(options.shared) else options.shared)
     # A table wants the largest block, which is a bet: published AMD sweeps lose 34% on it.
@@ -31,16 +40,17 @@ def typical_workload(legality: Legality, typical: Typical) -> Workload:
     entry = Effort(typical.entry_slots, typical.entry_waits)
     if options.per_block:
         # A row is gone through, and then reduced.
+        row_elements = max(length, SHORTEST_ROW)
         return Workload(
             element=Effort(typical.slots, typical.waits),
-            step=Effort(typical.step_slots, 0, 1),
-            row=Effort().plus(entry, ROW_ELEMENTS),
-            patterns=(Pattern(_ALONG_ROWS, typical.words * ROW_ELEMENTS, "row", "across"),),
+            step=Effort(typical.step_slots, barriers=1),
+            row=Effort().plus(entry, row_elements),
+            patterns=(Pattern(_ALONG_ROWS, typical.words * row_elements, "row", "across"),),
         )
     return Workload(
-        element=Effort(typical.slots * length * elements, typical.waits * length**0.5),
+        element=Effort(typical.slots * code * elements, typical.waits * code**0.5),
         thread=Effort(typical.slots * options.grid_stride),
-        step=Effort(typical.step_slots, 0, 1) if has_barrier else Effort(),
+        step=Effort(typical.step_slots, barriers=1) if has_barrier else Effort(),
         table=Effort().plus(entry, fixed_bytes / 4 * has_table),
         block_atomics=typical.block_atomics * may_reduce,
         patterns=(

@@ -62,7 +62,7 @@ def analyse(program: Program, arguments: Mapping[int, int] | None = None) -> Tra
     for run in sorted(flow.first):
         loop = innermost.get(run)
         code[loop] += graph.runs[run]
-        if run in retrying:
+        if run in retrying and not flow.first[run].verdicts:
             retried = sum(each.op is Op.SHARED_ATOMIC for each in graph.runs[run])
             counts[loop]["retried_atomics"] += retried
         shared_out = loop is not None and loops[loop].kind == "block_stride"
@@ -251,15 +251,17 @@ def _kind(sources: int, loads_memory: bool) -> LoopKind:
     if sources & values.THREAD_INDEX:
         steps_by_block = sources & values.BLOCK_SIZE and not sources & values.GLOBAL_INDEX
         return "block_stride" if steps_by_block else by_index
-    if sources & values.LOADED:
-        return "data"
-    return "block_steps" if sources & values.BLOCK_SIZE else "counted"
+    if sources & values.BLOCK_SIZE and not sources & values.GLOBAL_INDEX:
+        return "block_steps"
+    return "data" if sources & values.LOADED else "counted"
 
 
 def _trips(first: Value, second: Value, third: Value) -> tuple[float, float | None]:
     """A loop's step and its trips, from the condition that ends it on its first three trips."""
     step = abs(second.amount - first.amount)
     distance = 2 * first.amount - second.amount
+    if not step and 0 < (later := abs(third.amount - second.amount)) < inf:
+        return later, 1  # The counter passed its bound, and is as far beyond it as it was short.
     if not (0 < step < inf and isfinite(distance / step)):
         return 0, None
     growth = (third.amount - second.amount) / (second.amount - first.amount)

@@ -35,7 +35,7 @@ _ARITHMETIC: dict[Op, Callable[[Sequence[Value]], Value]] = dict.fromkeys(Op, mi
     Op.MULTIPLY_HIGH: values.quotient,
     Op.SHIFT_ADD: lambda v: added((values.shifted_left(v[0], v[1]), *v[2:])),
     Op.ADD_SHIFT: lambda v: values.shifted_left(added(v[:2]), v[2]),
-    Op.SHIFT_RIGHT: lambda v: values.shifted_right(v[0], v[1]),
+    Op.SHIFT_RIGHT: lambda v: added((values.shifted_right(v[0], v[1]), *v[2:])),
     Op.MASK: lambda v: values.masked(v[0], v[1]),
     Op.BIT_FIELD: lambda v: values.bit_field(v[0], v[1]),
     Op.COMPARE: lambda v: values.compared(v[0], v[1], v[2:]),
@@ -57,6 +57,8 @@ class Trip(NamedTuple):
     touches: list[Touch]
     condition: Value
     """What decides the branch that ends the run."""
+    verdicts: int
+    """`FEW_IN_BLOCK` or `FEW_IN_WAVE` if only a few threads come this way."""
 
 
 class Flow:
@@ -158,7 +160,7 @@ class Flow:
     def _execute(
         self, code: Sequence[Instruction], registers: Registers, verdicts: int = 0
     ) -> Trip:
-        """Update the registers. `verdicts` say which threads come this way."""
+        """Update the registers."""
         touches: list[Touch] = []
         known, given = registers.get, self._given
         condition, read = UNKNOWN, 0
@@ -197,7 +199,7 @@ class Flow:
             for register in writes:
                 registers[register] = result
         self.sources_read |= read
-        return Trip(touches, condition)
+        return Trip(touches, condition, verdicts)
 
     def _load_sizes(self, load: Instruction, address: Value, registers: Registers) -> bool:
         """Carry out a load from AMD's arguments or dispatch packet, if that is what it is."""

@@ -192,6 +192,8 @@ class _Decoder:
             return Op.MULTIPLY_HIGH, result, [a, b]
         if code == _LEA and not bits >> 80 & 1:
             return Op.SHIFT_ADD, result, [a, constant(bits >> 75 & 31), b]
+        if code == _LEA and c is ZERO:  # `.HI` adds the bits that the shift pushes out.
+            return Op.SHIFT_RIGHT, result, [a, constant(32 - (bits >> 75 & 31)), b]
         if code == _SHF:
             shifted = c if a is ZERO else a
             return Op.SHIFT_RIGHT if bits >> 76 & 1 else Op.SHIFT_ADD, result, [shifted, b]

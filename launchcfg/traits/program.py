@@ -28,7 +28,7 @@ class Op(IntEnum):
     MULTIPLY_HIGH = auto()
     SHIFT_ADD = auto()  # value, shift, addends
     ADD_SHIFT = auto()  # a, b, shift
-    SHIFT_RIGHT = auto()  # value, shift
+    SHIFT_RIGHT = auto()  # value, shift, addends
     MASK = auto()  # a, b
     BIT_FIELD = auto()  # value, offset
     COMPARE = auto()  # a, b, earlier conditions

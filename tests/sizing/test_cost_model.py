@@ -13,6 +13,7 @@ from launchcfg.catalog.tables import parse_toml, table_text
 from launchcfg.model.device import Architecture, Device
 from launchcfg.sizing import cost_breakdown
 from launchcfg.sizing.constants import Constants, Pipes, Typical, pipes_of
+from launchcfg.sizing.loop_counts import guessed_length, loop_counts
 from launchcfg.sizing.options import Options
 from launchcfg.sizing.plan import Plan
 from launchcfg.sizing.workload import Effort, workload_of
@@ -58,6 +59,7 @@ def doublings_apart(a, b):
         ("rank_filter_tile_13", (4096, 4096), (16, 16), cost_breakdown.ROW_WIDTH),
         ("kmeans_accumulate", 2**22, 1024, cost_breakdown.CONTENTION),
         ("logistic_map", 132 * 2048 + 1, 1024, cost_breakdown.LAST_ROUND),
+        ("vortex_particles_tiled", 2**17, 128, cost_breakdown.UNEVEN_ENDS),
         ("swapped_axpy", (4096, 4096), (256, 1), cost_breakdown.ROW_WIDTH),
         ("julia_set", (129, 20_000), (128, 2), cost_breakdown.PADDING),
     ],
@@ -122,8 +124,10 @@ def test_a_walk_over_neighbours_is_not_taken_for_an_uneven_loop(name, kind):
     assert {loop.kind for loop in traits_of(compiled(corpus()[name])).loops} == {kind}
 
 
-def workload(name):
-    return workload_of(traits_of(compiled(corpus()[name])), pipes_of("sm_90"))
+def workload(name, scalars=None, target="sm_90"):
+    traits = traits_of(compiled(corpus()[name]), scalars)
+    counts = loop_counts(traits, has_rows=bool(corpus()[name].per_block))
+    return workload_of(traits, counts, pipes_of(target))
 
 
 def test_a_lane_test_written_with_warp_size_picks_a_thread_of_each_wave():
@@ -146,10 +150,30 @@ def test_atomics_on_a_blocks_own_address_do_not_hold_up_other_blocks():
 
 
 def test_a_row_that_is_read_in_several_passes_comes_from_memory_once():
-    traits = traits_of(compiled(corpus()["sigma_clip_rows"]), {2: 4096})
-    patterns = workload_of(traits, pipes_of("sm_90"), has_rows=True).patterns
+    patterns = workload("sigma_clip_rows", {2: 4096}).patterns
     loads = [(each.runs, each.passes) for each in patterns if each.access.kind == "load"]
     assert loads == [(4 * 4096, 4)]
+
+
+def test_fewer_rows_are_taken_to_be_longer():
+    few, many = (explained("sigma_clip_rows", n).threads for n in (2048, 200_000))
+    assert few >= 4 * many
+
+
+def test_a_block_that_takes_many_elements_has_at_least_that_many():
+    assert guessed_length(2**28, 4096) == 4096 > guessed_length(2**28)
+
+
+def test_rows_that_lie_whole_cache_lines_apart_clash():
+    def cost(depth):
+        asked = {"threads": (32, 8), "scalars": {3: depth}}
+        return explained("weighted_covariance_double", (512, 512), **asked).candidates[0].estimate
+
+    assert cost(256).cost > 1.3 * cost(250).cost
+
+
+def test_one_thread_that_adds_up_a_block_takes_longer_for_a_larger_one():
+    assert workload("serial_tail_dot").tally.slots > 0 == workload("tree_argmax").tally.slots
 
 
 def test_a_tiles_halo_is_read_off_the_loops_that_fill_it():
@@ -158,9 +182,8 @@ def test_a_tiles_halo_is_read_off_the_loops_that_fill_it():
 
 
 def test_doubles_cost_more_on_a_gpu_with_few_lanes_for_them():
-    traits = traits_of(compiled(corpus()["lorenz_ensemble_rk4"]))
     h100, geforce = (
-        workload_of(traits, pipes_of(each)).element.slots for each in ("sm_90", "sm_89")
+        workload("lorenz_ensemble_rk4", target=each).element.slots for each in ("sm_90", "sm_89")
     )
     assert geforce / h100 == pytest.approx(32, rel=0.1)
 

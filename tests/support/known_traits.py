@@ -3,11 +3,12 @@
 from math import inf
 
 from launchcfg.sizing.constants import pipes_of
+from launchcfg.sizing.loop_counts import loop_counts
 from launchcfg.sizing.workload import workload_of
 
 
 def workload(traits):
-    return workload_of(traits, pipes_of(None))
+    return workload_of(traits, loop_counts(traits, has_rows=False), pipes_of(None))
 
 
 def check_known_traits(traits):
