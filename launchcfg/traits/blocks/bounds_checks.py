@@ -32,9 +32,11 @@ class BoundsChecks:
 
     def runs_past_the_end(self, axis: int, index: int) -> bool:
         thread = src.THREAD[axis] | src.RANK
+        memory = self._machine.memory
+        is_checked = any(self._machine.sources(each.guard) & index & ~thread for each in memory)
         return any(
-            # The few threads that load a halo are no sign either way.
-            (index == thread or not self._indices.thread_limit(access.guard, axis))
+            # Beside a check, the few threads that load a halo are no sign either way.
+            not (is_checked and self._indices.thread_limit(access.guard, axis))
             and self._can_hold(access.guard, index)
             and self._runs_on(access, thread, index)
             for access in self._machine.memory

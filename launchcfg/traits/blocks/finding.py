@@ -34,6 +34,7 @@ from launchcfg.traits.blocks.sizes import (
     asserted_bounds,
     contradiction,
     first_exact,
+    guessed_axes,
     last_picked_wave,
     last_thread_bounds,
     with_shared_memory,
@@ -166,16 +167,18 @@ class _Judge:
         dynamic = self._shared.dynamic() or self._known.dynamic_shared
         hint = last_picked_wave(self._machine, self._indices)
         samples = SharedSamples(self._shared, _max_threads(self._kernel), _wave(self._kernel), hint)
-        rules = self._rules(samples)
+        shown = self._rules()
+        rules = with_shared_memory(shown, samples, not self._reads_size)
         found = replace(
             self._known,
             rules=tuple(rules),
             unsettled=contradiction(rules, self._votes, samples),
             dynamic_shared=dynamic,
         )
-        return self._with_grid(self._with_doubt(found, reads_grid_size))
+        guessed = guessed_axes(rules, shown, samples)
+        return self._with_grid(self._with_doubt(found, reads_grid_size, guessed))
 
-    def _rules(self, samples: SharedSamples) -> list[Rule]:
+    def _rules(self) -> list[Rule]:
         kernel, machine, indices = self._kernel, self._machine, self._indices
         max_threads, wave = _max_threads(kernel), _wave(kernel)
         rules = first_exact(
@@ -187,9 +190,11 @@ class _Judge:
                 *wave_bounds(machine, indices, wave, 0 in self._scaled),
             )
         )
-        return with_shared_memory([*rules, *equal_axes(indices)], samples, not self._reads_size)
+        return [*rules, *equal_axes(indices)]
 
-    def _with_doubt(self, found: BlockConstraints, reads_grid_size: bool) -> BlockConstraints:
+    def _with_doubt(
+        self, found: BlockConstraints, reads_grid_size: bool, guessed: set[int]
+    ) -> BlockConstraints:
         """With any sign of a size that the code does not show, and the best guess at it."""
         guess: Bound | None = None
         has_ceiling = any(isinstance(rule, Bound) and rule.most for rule in found.rules)
@@ -203,7 +208,9 @@ class _Judge:
             guess = Bound(src.TOTAL, slots, slots, doubt)
         else:
             may_vary = bool(found.dynamic_shared or reads_grid_size)
-            doubt = HiddenSizes(self._machine, self._indices, self._grid).sign(found, may_vary)
+            doubt = HiddenSizes(self._machine, self._indices, self._grid).sign(
+                found, may_vary, guessed
+            )
             if not (doubt or has_ceiling) and self._shared.is_sized_by_argument():
                 doubt = "an argument says how many threads' shared slots it gathers"
             bound = _max_threads(self._kernel)
@@ -219,7 +226,11 @@ class _Judge:
             strided |= _ALL_AXES - found.block_axes
         elements = tuple(None if axis in scaled else self._elements(axis) for axis in range(3))
         tiled = scaled | {axis for axis in _ALL_AXES if elements[axis]}
-        tiled -= {axis for axis in tiled - scaled if grid.counts_blocks(axis)}
+        tiled -= {
+            axis
+            for axis in tiled - scaled
+            if grid.counts_blocks(axis) or grid.divides_block_index(axis)
+        }
         tiled -= set(filter(grid.overlap, scaled))
         for rule in found.rules:  # Either side's size will do to scale the index of a square block.
             if isinstance(rule, EqualAxes) and rule.axes & scaled:

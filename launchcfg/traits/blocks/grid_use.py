@@ -1,6 +1,6 @@
 """How a kernel shares out its data among the blocks of the grid."""
 
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from launchcfg.traits.blocks import sources as src
 from launchcfg.traits.blocks.expressions import Monomial, monomial
@@ -22,7 +22,20 @@ class GridUse:
         """With the sources of what ends each."""
 
     def uses_block(self, axis: int) -> bool:
-        return any(sources & src.BLOCK[axis] for sources in self._terms)
+        wanted = src.BLOCK[axis] | (0 if axis else src.BLOCK_DATA)
+        return any(sources & wanted for sources in self._terms)
+
+    def divides_block_index(self, axis: int) -> bool:
+        """As in `block % tiles_in_a_row`, which makes one axis of the grid stand for two."""
+        wanted = src.BLOCK[axis] | src.ARGUMENT
+        watched = wanted | src.ANY_THREAD | src.ANY_GRID | src.ANY_SIZE | src.LOADED
+        return any(
+            # Integer division goes through a float's reciprocal, or a multiplier from the host.
+            atom.sources & watched == wanted and atom.sources & src.INEXACT
+            for index in self._indices.all
+            if index.is_address and index.digits
+            for atom in chain.from_iterable(index.terms)
+        )
 
     def counts_blocks(self, axis: int) -> bool:
         """Whether it tests the block index alone against an argument, as it would a row."""

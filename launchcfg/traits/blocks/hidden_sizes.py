@@ -14,11 +14,18 @@ class HiddenSizes:
         self._machine, self._indices, self._grid = machine, indices, grid
         self._addresses = [index for index in indices.all if index.is_address]
 
-    def sign(self, found: BlockConstraints, may_vary: bool) -> str | None:
-        """`may_vary` says that it was plainly written with a varying number of blocks in mind."""
+    def sign(self, found: BlockConstraints, may_vary: bool, guessed: set[int]) -> str | None:
+        """`may_vary` says that it was plainly written with a varying number of blocks in mind.
+
+        Along the `guessed` axes, its size is only the most that its shared arrays hold.
+        """
         has_floor = any(isinstance(rule, Bound) and rule.least > 1 for rule in found.rules)
         for axis in () if found.fixed_extent(src.TOTAL) else sorted(found.thread_axes):
-            if found.fixed_extent(axis):
+            if extent := found.fixed_extent(axis):
+                if axis in guessed and any(
+                    map(_has_rows_from_argument, self._unscaled_indices(axis))
+                ):
+                    return f"an argument gives its rows' length, for at most {extent} threads"
                 continue
             is_scaled = self._grid.is_scaled(axis)
             unscaled = self._unscaled_indices(axis)
@@ -42,7 +49,7 @@ class HiddenSizes:
                 return "it indexes an array by the thread alone, which must have that many elements"
             if is_scaled and (overlap := self._grid.overlap(axis)):
                 return f"each block shares {overlap} of its threads' elements with the next"
-            if is_scaled and self._divides_block_index(axis):
+            if is_scaled and self._grid.divides_block_index(axis):
                 return "an argument says how many blocks make up a row"
             kinds = self._per_block_kinds(axis) if is_scaled else set()
             if "load" in kinds:
@@ -105,18 +112,6 @@ class HiddenSizes:
             for access in index.accesses
         )
 
-    def _divides_block_index(self, axis: int) -> bool:
-        """As in `block % blocks_in_a_row * size + thread`."""
-        size, wanted = self._machine.algebra.size[axis], src.BLOCK[axis] | src.ARGUMENT
-        watched = wanted | src.ANY_THREAD | src.ANY_GRID | src.ANY_SIZE | src.LOADED
-        return any(
-            atom.sources & watched == wanted
-            for index in self._addresses
-            for atoms in index.terms
-            if size in atoms
-            for atom in atoms
-        )
-
     def _steps_by_argument(self, index: Index) -> bool:
         is_counter = self._indices.is_counter
         return any(
@@ -133,3 +128,13 @@ class HiddenSizes:
             holds and test.op != "equal" and [side.sources for side in test.operands] == wanted
             for test, holds in self._machine.algebra.logic.implied(access.guard)
         )
+
+
+def _has_rows_from_argument(index: Index) -> bool:
+    """As in `in[block * length + thread]`, with no loop."""
+    is_one_pass = not index.sources & (src.ANY_SIZE | src.ANY_CARRIED)
+    return is_one_pass and any(
+        any(atom.sources & src.ANY_BLOCK for atom in atoms)
+        and any(atom.sources & src.ARGUMENT for atom in atoms)
+        for atoms in index.terms
+    )

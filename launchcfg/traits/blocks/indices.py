@@ -16,7 +16,7 @@ from launchcfg.traits.blocks.machine import Access, Machine
 _MAX_ALTERNATIVES = 5
 _WIDEST_WAVE = 64
 _VARYING = src.ANY_THREAD | src.ANY_BLOCK | src.ANY_CARRIED
-_OF_THE_LAUNCH = _VARYING | src.ANY_SIZE | src.ANY_GRID
+_OF_THE_LAUNCH = _VARYING | src.ANY_SIZE | src.ANY_GRID | src.BLOCK_DATA
 
 
 class Digit(NamedTuple):

@@ -259,7 +259,9 @@ class Machine:
         """What any load gives, with no record of the access."""
         varies = address.sources & (src.ANY_THREAD | src.GATHERED | src.ANY_CARRIED)
         sources |= src.LOADED | (src.GATHERED if varies else 0)
-        sources |= address.sources & (src.TICKET | src.ANY_DATA)
+        sources |= address.sources & (src.TICKET | src.ANY_DATA | src.BLOCK_DATA)
+        if address.sources & (src.BLOCK[0] | src.SCALED[0]) == src.BLOCK[0]:
+            sources |= src.BLOCK_DATA
         sources |= (address.sources & ~src.RANK & src.ANY_THREAD) * src.DATA[0]
         return self.algebra.fresh("loaded", (), sources)
 

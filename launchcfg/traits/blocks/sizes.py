@@ -121,9 +121,19 @@ def contradiction(rules: list[Rule], votes: list[Vote], shared: SharedSamples) -
         has_halo = vote.threads < size < _MOST_WITH_HALO * vote.threads
         if not (vote.is_limited or has_halo) and vote.threads % size:
             return f"its indices point to {vote.threads} threads as well as {size}"
-    if len(named) == 1 and prod(named[0]) % _NARROWEST_WAVE and not shared.passes(named[0]):
-        return "its indices point to a block that its shared memory does not suit"
+    if len(named) == 1 and not shared.passes(named[0]):
+        x, y, z = named[0]
+        if x * y * z % _NARROWEST_WAVE or (y > 1 and shared.passes((x, y // 4 or 1, z))):
+            return "its indices point to a block that its shared memory does not suit"
     return None
+
+
+def guessed_axes(rules: list[Rule], shown: list[Rule], shared: SharedSamples) -> set[int]:
+    """Those that shared memory fixed only at the most that fits, beside the `shown` rules."""
+    fixed = _fixed_extents(rules)
+    named = _voted_shapes(fixed, shared.axis_names)
+    is_needed = len(named) == 1 and shared.needs_all_of(named[0])
+    return set() if is_needed else fixed.keys() - _fixed_extents(shown).keys()
 
 
 def _fixed_extents(rules: list[Rule]) -> dict[int, int]:

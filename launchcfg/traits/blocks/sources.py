@@ -27,7 +27,9 @@ SHARED_WINDOW = 1 << 25
 """The high word of a generic pointer into shared memory."""
 DATA = (1 << 26, 1 << 27, 1 << 28)
 """Loaded from an address that depends on the thread's index along one axis."""
-FIRST_CARRIED = 1 << 29
+BLOCK_DATA = 1 << 29
+"""Loaded from an address that depends on the block's index along x, and not on its size."""
+FIRST_CARRIED = 1 << 30
 """From here up, each bit stands for one value that a loop carries round."""
 
 ANY_THREAD = sum(THREAD) | RANK

@@ -373,6 +373,33 @@ LINE(skips_a_partial_block) {
   if (i + blockDim.x < n) out[i] = in[i], out[i + blockDim.x] = in[i + blockDim.x];
 }
 
+__constant__ int starts[4096];
+
+LINE(segment_for_each_block) {
+  for (int i = starts[blockIdx.x] + threadIdx.x; i < starts[blockIdx.x + 1]; i += blockDim.x)
+    out[i] *= 2;
+}
+
+PLANE(flattened_tiles_64) {
+  int x = blockIdx.x % h * 64 + threadIdx.x;
+  if (x < w) out[blockIdx.x / h * w + x] = in[x];
+}
+
+LINE(unguarded_halo) {
+  __shared__ float line[1026];
+  line[threadIdx.x + 1] = along_x();
+  if (threadIdx.x < 2) line[threadIdx.x * (blockDim.x + 1)] = in[along_x()];
+  __syncthreads();
+  if (threadIdx.x < 8) out[along_x()] = line[threadIdx.x] + line[threadIdx.x + 2];
+}
+
+LINE(row_within_its_slots) {
+  __shared__ float row[128];
+  row[threadIdx.x] = in[blockIdx.x * n + threadIdx.x];
+  __syncthreads();
+  out[blockIdx.x * n + threadIdx.x] = row[threadIdx.x] - row[0];
+}
+
 #ifndef __HIP__
 LINE(safe_count_by_barrier) {
   int count = __syncthreads_count(along_x() < n && in[along_x()] > 0);

@@ -111,6 +111,10 @@ IDIOMS = {
     "one_result": (None, "stores its result to the same place"),
     "counts_unchecked": (None, "does not check its index"),
     "skips_a_partial_block": (None, "does not check its index"),
+    "segment_for_each_block": (None, "a row or tile for each block"),
+    "flattened_tiles_64": (64, "a row or tile for each block"),
+    "unguarded_halo": (None, "does not check its index"),
+    "row_within_its_slots": (128, "an argument gives its rows' length"),
 }
 
 
