@@ -22,6 +22,7 @@ def may_be_doubted(constraints: BlockConstraints, dimensions: int, options: Opti
         or (not options.per_block and (c.row_axes or c.fixed_grid or any(c.elements_per_block)))
         or c.dynamic_shared
         or c.fixed_threads
+        or (c.threads_per_row and not _is_told_share(options))
         or c.has_one_result
         or c.unguarded_axes
         or c.dimensions > dimensions
@@ -130,12 +131,21 @@ def _about_block(constraints: BlockConstraints, shape: Extents, n: Extents) -> I
         )
 
 
+def _is_told_share(options: Options) -> bool:
+    return bool(options.per_block or options.grid_stride or min(options.per_thread) < 1)
+
+
 def _about_shares(
     constraints: BlockConstraints, n: Extents, grid: Extents, options: Options
 ) -> Iterator[str]:
     """A grid that is too small, because a block takes fewer elements than it has threads."""
     rows = [axis for axis in sorted(constraints.row_axes) if axis < len(n) and grid[axis] < n[axis]]
-    is_told = options.per_block or options.grid_stride or min(options.per_thread) < 1
+    is_told = _is_told_share(options)
+    if (threads := constraints.threads_per_row) and grid[0] < n[0] and not is_told:
+        yield (
+            f"the kernel gives each row to {threads} threads: let n count the rows, and pass "
+            f"per_thread=1/{threads}"
+        )
     if rows and not is_told:
         yield (
             f"the kernel takes a row or tile for each block{_along(rows, n)}, whatever the "

@@ -126,6 +126,8 @@ class BlockConstraints:
     """Those along which threads past the end of the data go on to read or write."""
     strided_axes: frozenset[int] = frozenset()
     """Those along which it loops over the grid, which may then have any size."""
+    threads_per_row: int | None = None
+    """How many neighbours along x work on one row together, in a block of any size."""
     fixed_grid: int | None = None
     """The blocks along x, where a loop steps over the grid by a number in the code."""
     fixed_threads: int | None = None

@@ -229,7 +229,9 @@ class _Judge:
         tiled -= {
             axis
             for axis in tiled - scaled
-            if grid.counts_blocks(axis) or grid.divides_block_index(axis)
+            if grid.counts_rows(axis, elements[axis])
+            or grid.divides_block_index(axis)
+            or grid.shortens_step(axis)
         }
         tiled -= set(filter(grid.overlap, scaled))
         for rule in found.rules:  # Either side's size will do to scale the index of a square block.
@@ -246,6 +248,11 @@ class _Judge:
             unguarded_axes=self._unguarded(threaded - rows, single, strided & scaled),
             strided_axes=strided,
             has_one_result=0 in found.block_axes and blocks_share_a_result(self._machine),
+            threads_per_row=(
+                grid.threads_per_row(bool(self._machine.shuffles))
+                if 0 in scaled - strided
+                else None
+            ),
             fixed_threads=grid.fixed_threads(),
             fixed_grid=grid.fixed_grid(),
             elements_per_block=elements,

@@ -3,12 +3,13 @@
 from itertools import chain, pairwise
 
 from launchcfg.traits.blocks import sources as src
-from launchcfg.traits.blocks.expressions import Monomial, monomial
+from launchcfg.traits.blocks.expressions import Expression, Monomial, monomial
 from launchcfg.traits.blocks.indices import Index, Indices
 from launchcfg.traits.blocks.machine import Machine
 
 # A smaller step is that of an unrolled loop over the elements that follow a thread's own.
 _LEAST_FIXED_THREADS = 128
+_WIDEST_WAVE_BITS = 6
 
 
 class GridUse:
@@ -20,6 +21,13 @@ class GridUse:
         loops = dict.fromkeys(loop for access in machine.memory for loop in access.loops)
         self._loops = {loop: machine.sources(loop.repeats) for loop in loops}
         """With the sources of what ends each."""
+        self._bounds = {
+            test.operands
+            for guard in {access.guard for access in machine.memory}
+            for test, holds in machine.algebra.logic.implied(guard)
+            if holds and test.op != "equal"
+        }
+        """Both sides of each `a < b` that an access is under."""
 
     def uses_block(self, axis: int) -> bool:
         wanted = src.BLOCK[axis] | (0 if axis else src.BLOCK_DATA)
@@ -37,16 +45,54 @@ class GridUse:
             for atom in chain.from_iterable(index.terms)
         )
 
-    def counts_blocks(self, axis: int) -> bool:
-        """Whether it tests the block index alone against an argument, as it would a row."""
-        block, logic = self._machine.algebra.block[axis], self._machine.algebra.logic
+    def counts_rows(self, axis: int, elements: int | None) -> bool:
+        """Whether its bounds check goes by the block and not the thread, in other units."""
+        block = self._machine.algebra.block[axis]
         return any(
-            holds
-            and test.op != "equal"
-            and test.operands[0] is block
-            and test.operands[1].sources == src.ARGUMENT
-            for guard in {access.guard for access in self._machine.memory}
-            for test, holds in logic.implied(guard)
+            own.terms.get((block,), elements) != elements
+            and limit.sources & (src.ARGUMENT | src.LOADED) == src.ARGUMENT
+            and not (own.sources | limit.sources) & (src.THREAD[axis] | src.RANK | src.ANY_CARRIED)
+            for own, limit in self._bounds
+        )
+
+    def shortens_step(self, axis: int) -> bool:
+        """As in `block * (16 - 2 * halo) + thread`, where an argument gives the halo."""
+        block = self._machine.algebra.block[axis]
+        return any(
+            k < 0 < index.terms.get((block,), 0)
+            and {atom.op for atom in atoms if atom is not block} == {"argument"}
+            for index in self._indices.all
+            for atoms, k in index.terms.items()
+            if block in atoms
+        )
+
+    def threads_per_row(self, wave_works_together: bool) -> int | None:
+        """The 32 in `row = (block * size + thread) / 32`, if that is all it checks of its index."""
+        plain = monomial(self._machine.algebra.block[0], self._machine.algebra.size[0])
+        checked = [
+            own
+            for own, limit in self._bounds
+            if own.sources & src.BLOCK[0] and limit.sources & src.ARGUMENT
+        ]
+        rows = [index.terms for index in self._indices.all if index.is_address]
+        if any(plain in own.terms for own in checked) or any(plain in terms for terms in rows):
+            return None
+        if not (wave_works_together or any(map(self._loops_from_lane, self._indices.all))):
+            return None
+        shifts = {
+            atom.operands[1].constant
+            for terms in [own.terms for own in checked] or rows
+            for atoms in terms
+            for atom in atoms
+            if atom.op.startswith("shift_right") and _rises_with_thread(atom.operands[0])
+        }
+        bits = min(filter(None, shifts), default=0)
+        return 1 << bits if 0 < bits <= _WIDEST_WAVE_BITS else None
+
+    def _loops_from_lane(self, index: Index) -> bool:
+        is_counter = self._indices.is_counter
+        return any(digit.atom.op == "and" for digit in index.digits) and any(
+            map(is_counter, chain.from_iterable(index.terms))
         )
 
     def is_scaled(self, axis: int) -> bool:
@@ -116,6 +162,12 @@ class GridUse:
         block = src.BLOCK[axis]
         is_apart = any(sources & (block | src.ANY_GRID) == block for sources in self._terms)
         return is_apart and not self.is_strided(axis)
+
+
+def _rises_with_thread(a: Expression) -> bool:
+    return any(
+        k == 1 and len(atoms) == 1 and atoms[0].is_thread_index for atoms, k in a.terms.items()
+    )
 
 
 def _step_of(index: Index, step: int) -> int:

@@ -15,6 +15,29 @@ def shared_race_bounds(machine: Machine) -> Iterator[Bound]:
         if any(_races_along(machine, access, axis) for access in stores):
             evidence = f"its threads along {AXES[axis]} store their own values to one shared slot"
             yield Bound(axis, 1, 1, evidence)
+    if _is_private_scratch(machine, stores):
+        yield Bound(
+            src.TOTAL, 1, 1, "its threads would all keep their own values in one shared array"
+        )
+
+
+def _is_private_scratch(machine: Machine, stores: list[Access]) -> bool:
+    """Whether shared memory is used like a local array, with no barrier and no thread index."""
+    apart = src.ANY_THREAD | src.TICKET
+    return (
+        not (machine.barriers or machine.shuffles)
+        and not any(
+            each.kind == "atomic" or each.address.sources & apart for each in machine.shared
+        )
+        and any(
+            machine.sources(each.value_sources) & src.ANY_DATA
+            and all(
+                node.test.op != "equal" or not node.test.sources & apart
+                for node in each.guard.nodes()
+            )
+            for each in stores
+        )
+    )
 
 
 def _races_along(machine: Machine, store: Access, axis: int) -> bool:

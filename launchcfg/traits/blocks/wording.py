@@ -42,6 +42,8 @@ def _needs(constraints: BlockConstraints) -> Iterator[str]:
 
     if any_of(axes := constraints.row_axes):
         yield f"a block does the same work{along(axes)} whatever its size: it needs per_block"
+    if threads := constraints.threads_per_row:
+        yield f"it gives each row to {threads} threads: it needs per_thread=1/{threads}"
     if any_of(axes := constraints.single_block_axes):
         yield f"it never reads its block index{along(axes)}: a single block"
     if constraints.fixed_grid:

@@ -202,7 +202,7 @@ LINE(safe_grid_stride) {
   for (size_t i = along_x(); i < n; i += gridDim.x * blockDim.x) out[i] = 2 * in[i];
 }
 
-LINE(safe_wave_rows) {
+LINE(wave_for_each_row) {
   int lane = threadIdx.x % warpSize, row = along_x() / warpSize;
   if (row >= n) return;
   float v = 0;
@@ -398,6 +398,37 @@ LINE(row_within_its_slots) {
   row[threadIdx.x] = in[blockIdx.x * n + threadIdx.x];
   __syncthreads();
   out[blockIdx.x * n + threadIdx.x] = row[threadIdx.x] - row[0];
+}
+
+PLANE(eight_for_each_row) {
+  int row = blockIdx.x * (blockDim.x / 8) + threadIdx.x / 8;
+  if (row < h)
+    for (int i = threadIdx.x % 8; i < w; i += 8) out[row * w + i] = in[i];
+}
+
+LINE(safe_rows_of_32_elements) {
+  int row = along_x() / 32, column = along_x() % 32;
+  if (row < n) out[column * n + row] = in[row];
+}
+
+PLANE(halo_from_an_argument_256) {
+  __shared__ float line[256];
+  int t = threadIdx.x, i = blockIdx.x * (256 - 2 * h) + t - h;
+  line[t] = i >= 0 && i < w ? in[i] : 0;
+  __syncthreads();
+  if (t >= h && t < 256 - h && i < w) out[i] = line[t - h] + line[t + h];
+}
+
+LINE(four_rows_of_32) {
+  if (blockIdx.x * 4 >= n) return;
+  for (int k = 0; k < 4; ++k) out[(blockIdx.x * 4 + k) * 32 + threadIdx.x] *= 2;
+}
+
+LINE(scratch_for_one_thread) {
+  __shared__ float own[64];
+  if (along_x() >= n) return;
+  for (int k = 0; k < 64; ++k) own[k] = in[k * n + along_x()];
+  out[along_x()] = own[n % 64];
 }
 
 #ifndef __HIP__

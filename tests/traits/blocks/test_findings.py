@@ -115,6 +115,11 @@ IDIOMS = {
     "flattened_tiles_64": (64, "a row or tile for each block"),
     "unguarded_halo": (None, "does not check its index"),
     "row_within_its_slots": (128, "an argument gives its rows' length"),
+    "wave_for_each_row": (None, "pass per_thread=1/"),
+    "eight_for_each_row": (None, "per_thread=1/8"),
+    "halo_from_an_argument_256": (256, "a row or tile for each block"),
+    "four_rows_of_32": (32, "a row or tile for each block"),
+    "scratch_for_one_thread": (1, None),
 }
 
 
@@ -147,6 +152,12 @@ def test_idioms(target):
 def test_limits(target, name, right, wrong):
     constraints = constraints_of(built("idioms.cu", target)[name])
     assert (constraints.verdict(right), constraints.verdict(wrong)) == ("right", "wrong")
+
+
+def test_the_option_that_a_warp_for_each_row_asks_for_ends_the_warning():
+    kernel = built("idioms.cu", "sm_90")["wave_for_each_row"]
+    (threads, blocks), warnings = suggested(kernel, 4096, per_thread=1 / 32)
+    assert (threads * blocks, warnings) == (32 * 4096, [])
 
 
 @every_target
