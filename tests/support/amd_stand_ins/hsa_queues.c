@@ -10,7 +10,7 @@
 
 #include "gpus.h"
 
-enum { POLL_US = 50 };
+enum { POLL_US = 50, MOST_POLLS_AT_EXIT = 10000 };
 
 const Gpu* gpu_of(hsa_agent_t agent);
 
@@ -102,12 +102,23 @@ typedef struct {
     void* argument;
 } Watch;
 
+static _Atomic int watches;
+
+// These threads poll, so one could call its handler long after the signal, and find that `exit` has
+// taken HIP apart.
+static void finish_watches(void)
+{
+    for (int polls = 0; watches && polls < MOST_POLLS_AT_EXIT; polls++)
+        usleep(POLL_US);
+}
+
 static void* watch_signal(void* argument)
 {
     Watch* it = argument;
     while (it->handler(wait_for(it->signal, it->condition, it->limit, -1), it->argument))
         continue;
     free(it);
+    watches--;
     return NULL;
 }
 
@@ -117,6 +128,7 @@ hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t signal, hsa_signal_condit
 {
     Watch* watch = malloc(sizeof *watch);
     *watch = (Watch){signal, condition, limit, handler, argument};
+    watches++;
     start_thread(watch_signal, watch);
     return HSA_STATUS_SUCCESS;
 }
@@ -237,6 +249,7 @@ hsa_status_t hsa_queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32
     *queue = (Queue){.visible = {.type = type, .base_address = packets, .size = size}, agent};
     hsa_signal_create(0, 0, NULL, &queue->visible.doorbell_signal);
     start_thread(process_packets, queue);
+    atexit(finish_watches);
     *result = &queue->visible;
     return HSA_STATUS_SUCCESS;
 }
