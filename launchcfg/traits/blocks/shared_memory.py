@@ -266,11 +266,15 @@ class SharedMemory:
         loads = [each for each in self._loads if not (static and self._is_behind_static(each))]
         if not (loads and all(each.is_exact for each in loads)):
             return
+        scalars = [each for each in self._stores if each.is_exact and not each.terms]
 
         def is_lost(store: Group, shape: Shape) -> bool:
             more = self._touched(store, shape) & ~self._touched(store, smallest)
             first = more & -more  # Later ones may land on another variable, which is read.
-            return bool(more) and not any(self._reaches(load, first, shape) for load in loads)
+            is_read = any(self._reaches(load, first, shape) for load in loads)
+            return bool(more) and (
+                not is_read or any(self._reaches(each, first, shape) for each in scalars)
+            )
 
         for group in self._stores:
             if group.is_certain and not (static and self._is_dynamic(group)):

@@ -431,6 +431,26 @@ LINE(scratch_for_one_thread) {
   out[along_x()] = own[n % 64];
 }
 
+LINE(warp_totals_128) {
+  __shared__ float of_warp[4], total;
+  float own = along_x() < n ? in[along_x()] : 0, sum = over_warp(own);
+  int lane = threadIdx.x % 32;
+  if (lane == 0) of_warp[threadIdx.x / 32] = sum;
+  __syncthreads();
+  sum = over_warp(lane < 4 ? of_warp[lane] : 0);
+  if (threadIdx.x == 0) total = sum;
+  __syncthreads();
+  if (along_x() < n) out[along_x()] = own / total;
+}
+
+LINE(share_of_the_blocks_total) {
+  __shared__ float slots[1024];
+  float own = slots[threadIdx.x] = along_x() < n ? in[along_x()] : 0;
+  for (int half = blockDim.x / 2; __syncthreads(), half; half /= 2)
+    if (threadIdx.x < half) slots[threadIdx.x] += slots[threadIdx.x + half];
+  if (along_x() < n) out[along_x()] = own / slots[0];
+}
+
 #ifndef __HIP__
 LINE(safe_count_by_barrier) {
   int count = __syncthreads_count(along_x() < n && in[along_x()] > 0);
