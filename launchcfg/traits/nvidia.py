@@ -35,7 +35,7 @@ _UIADD3_64, _ULDC, _LDC, _LDCU = 0x097, 0x0B9, 0x182, 0x1AC
 _NOP, _S2R, _S2UR, _BAR, _SHFL, _REDUX = 0x118, 0x119, 0x1C3, 0x11D, 0x189, 0x1C4
 _CALL_ABSOLUTE, _CALL, _BRA, _LDGSTS = 0x143, 0x144, 0x147, 0x1AE
 _R2UR = (0x0CA, 0x1C2)
-_I2FP, _FCHK, _MUFU, _ATOMS_CAS = 0x045, 0x102, 0x108, 0x18D
+_I2FP, _FCHK, _MUFU, _F2I_64, _ATOMS_CAS = 0x045, 0x102, 0x108, 0x111, 0x18D
 _CONVERSIONS = range(0x100, 0x114)  # With MUFU and the bit counts. All read only operand b.
 _FUSED_MULTIPLY_ADDS = frozenset({0x023, 0x02B})
 _THREE_OPERANDS = frozenset({0x00F, 0x016, 0x026, 0x031, 0x046})
@@ -236,6 +236,10 @@ class _Decoder:
         if code in _CONVERSIONS:
             op = Op.TRANSCENDENTAL if code == _MUFU else _OTHER
             writes = _predicates(bits, (81,)) if code == _FCHK else [first]
+            if (
+                code == _F2I_64 and bits >> 75 & 3 == 3
+            ):  # The result has 64 bits, not only the input.
+                writes.append(first + 1)
             return op, writes, [self.operands(bits, 0)[1]]
         return Op.BARRIER if code == _BAR else _OTHER, [], []
 

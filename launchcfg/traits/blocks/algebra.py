@@ -162,6 +162,8 @@ class Algebra(Polynomials):
         mask = b.constant
         if a is b:
             return a
+        if _wraps_negative_index(a, b) or _wraps_negative_index(b, a):
+            return self.zero
         if mask is None or a.constant is not None:
             return self._operation("and", a, b, a.most if b.most is None else b.most)
         if mask > 0:
@@ -369,6 +371,16 @@ def _is_natural(a: Expression) -> bool:
     return all(
         k > 0 and all(atom.most is not None or atom.op in ("block", "grid") for atom in atoms)
         for atoms, k in a.terms.items()
+    )
+
+
+def _wraps_negative_index(sign: Expression, length: Expression) -> bool:
+    """Numba adds `high_word >> 31 & length` to each index, for Python's negative ones."""
+    return (
+        length.op == "argument"
+        and sign.op == "shift_right_signed"
+        and sign.operands[1].constant == 31
+        and bool(sign.sources & (src.INEXACT | src.ANY_CARRIED))
     )
 
 

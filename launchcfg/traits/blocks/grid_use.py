@@ -43,7 +43,6 @@ class GridUse:
             for index in self._indices.all
             if index.is_address and index.digits
             for atom in chain.from_iterable(index.terms)
-            if atom.op != "and"  # Numba adds `sign & length`, for an index that may be negative.
         )
 
     def counts_rows(self, axis: int, elements: int | None) -> bool:

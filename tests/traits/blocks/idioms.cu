@@ -451,6 +451,13 @@ LINE(share_of_the_blocks_total) {
   if (along_x() < n) out[along_x()] = own / slots[0];
 }
 
+LINE(safe_python_indices) {
+  long long i = (long long)(int)blockIdx.x * (int)blockDim.x + (int)threadIdx.x;
+  if (i >= n) return;
+  long long bin = in[i + (i >> 63 & n)];
+  atomicAdd(out + bin + (bin >> 63 & n), 1.0f);
+}
+
 #ifndef __HIP__
 LINE(safe_count_by_barrier) {
   int count = __syncthreads_count(along_x() < n && in[along_x()] > 0);
