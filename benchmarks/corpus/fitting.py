@@ -36,13 +36,15 @@ TABLE = Path(__file__).parents[2] / "occupancy_tables" / "cost.toml"
 # Launches predicted within about this share of the best count as if they might be chosen.
 _TEMPERATURE = 0.012
 # One launch at half speed is worse than ten that each lose a little.
-_WORST_WEIGHT = 2
+_WORST_WEIGHT = 4
 _SHAPE_WEIGHT = 0.3
 # Rankings alone leave the scale free. Kernels with no loop, whose work is known, pin it down.
 _LEVEL_WEIGHT = 0.04
 _PRIOR_WEIGHT = 3e-5
 # Programs spend their time in long launches, and most cases are short.
 _LONG_WEIGHT = 3
+# Plain passes over large arrays are far commoner in programs than in the corpus.
+_STREAMING_WEIGHT, _STREAMING_US, _STREAMING_INSTRUCTIONS = 3, 20, 80
 # Outside these a constant would lose its meaning. Dispatch can be read straight off the recording.
 _RANGES = {
     "dispatch_ns": (0.55, 0.65),
@@ -51,7 +53,9 @@ _RANGES = {
     # Any less, and the answer would jump about between sizes that run alike.
     "odd_size": (0.03, 0.1),
     "padding": (0.05, 1),
-    "sharpness": (3, 8),
+    "cached": (0.1, 1),
+    # Any less, and plain copies get 512 threads, which are measured 7% slower than 256.
+    "miss_straggle": (0.1, 0.4),
 }
 
 
@@ -148,6 +152,9 @@ class Launches:
         self.weights = np.where(best_us < LONG_US, 1, _LONG_WEIGHT)
         traits = [each.ranker.traits for each in questions]
         self.is_loop_free = np.array([bool(each and not each.loops) for each in traits])
+        is_plain = [each and each.total.instructions < _STREAMING_INSTRUCTIONS for each in traits]
+        is_streaming = self.is_loop_free & np.array(is_plain, bool) & (best_us > _STREAMING_US)
+        self.weights = self.weights * np.where(is_streaming, _STREAMING_WEIGHT, 1)
 
     def assume(self, workload: Callable[[Question], Workload]) -> None:
         self.profiles = stacked(

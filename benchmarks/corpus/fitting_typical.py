@@ -45,7 +45,7 @@ def main() -> None:
             + _PRIOR_WEIGHT * steps @ steps
         )
 
-    options = {"maxiter": 12, "eps": 1e-3, "ftol": 1e-4}
+    options = {"maxiter": 20, "eps": 1e-3, "ftol": 1e-4}
     found = minimize(misfit, np.zeros(len(start)), bounds=[(-3, 3)] * len(start), options=options)
     fitted = assume(found.x)
     print({name: float(f"{value:.3g}") for name, value in fitted._asdict().items()})

@@ -1,6 +1,7 @@
 """The counts that decide how one block of a kernel runs, whatever the device's speeds are."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from launchcfg.model.integers import divide_up
@@ -15,6 +16,7 @@ _ASSUMED_RESIDENT_THREADS = 1024
 _ASSUMED_SIMDS = 4
 _SHARED_BANKS = 32
 _LINE_WORDS = 32
+_NO_EFFORT = Effort()
 # Atomics on a column's sum meet only those of the blocks above and below.
 _COLUMN_SHARE = 0.1
 
@@ -66,20 +68,28 @@ def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) ->
     if occupancy.device.target is None and not occupancy.device.is_cpu:
         resident, simds = max(_ASSUMED_RESIDENT_THREADS // threads, 1), _ASSUMED_SIMDS
     waves = divide_up(threads, occupancy.wave_size)
-    busy = [part or whole for part, whole in zip(inside, block.shape, strict=True)]
-    wave = list(map(min, wave_shape(block.shape, occupancy.wave_size), busy))
-    spans = [part > 0 for part in inside]
-    once = workload.thread.plus(workload.step, math.log2(threads))
-    once = once.plus(workload.table, 1 / threads)
-    is_tiled = len(busy) > 1 and workload.element.barriers > 0
-    staged = math.prod(1 + workload.halo / side for side in block.shape)
-    # Waves that have nothing to copy on a last trip skip it, but wait for those that do.
-    trips = math.prod(math.ceil(1 + workload.halo / side) for side in block.shape)
-    each_pass = workload.element.plus(workload.tile.plus(workload.row), 1 / threads)
+    shape, is_line = block.shape, len(block.shape) == 1
+    busy = [part or whole for part, whole in zip(inside, shape, strict=True)]
+    wave = list(map(min, wave_shape(shape, occupancy.wave_size), busy))
+    size_bits = math.log2(threads)
+    once = workload.thread.plus(workload.step, size_bits).plus(workload.table, 1 / threads)
+    each_pass = workload.element.plus(workload.tile, 1 / threads).plus(workload.row, 1 / threads)
+    staged = 1.0
+    if workload.staging.slots:
+        staged = math.prod(1 + workload.halo / side for side in shape)
+        # Waves that have nothing to copy on a last trip skip it, but wait for those that do.
+        trips = math.prod(math.ceil(1 + workload.halo / side) for side in shape)
+        each_pass = each_pass.plus(workload.staging, (staged + trips) / 2)
+    covered: Sequence[float] = busy
+    if not (is_line or workload.row.slots):
+        axes = zip(busy, block.elements, shape, strict=True)
+        covered = [side * most / whole for side, most, whole in axes]
+    tile_edges = conflicts = 0.0
+    if workload.element.barriers and not is_line:
+        tile_edges = sum(1 / side for side in covered) / max(workload.shared_accesses, 1)
+        conflicts = workload.shared_accesses * (shape[0] % _SHARED_BANKS > 0)
     scales: dict[Place, float] = {"element": 1, "row": 1 / threads, "staging": staged}
-    axes = zip(busy, block.elements, block.shape, strict=True)
-    covered = [side if workload.row.slots else side * most / whole for side, most, whole in axes]
-    traffic = footprint(workload.patterns, scales, busy, wave, spans, covered)
+    traffic = footprint(workload.patterns, scales, busy, wave, list(map(bool, inside)), covered)
     columns = _COLUMN_SHARE * workload.column_atomics * max(busy[0] / _LINE_WORDS, 1)
     return Profile(
         units=occupancy.units,
@@ -89,16 +99,16 @@ def profile_of(workload: Workload, block: Block, simds: int, inside: Extents) ->
         busy_waves=min(waves, math.prod(map(divide_up, busy, wave))),
         elements=math.prod(busy) * math.prod(block.elements) / threads,
         doublings=math.log2(waves),
-        each_pass=each_pass.plus(workload.staging, (staged + trips) / 2),
+        each_pass=each_pass,
         once=once,
-        tally=Effort().plus(workload.tally, waves),
+        tally=_NO_EFFORT.plus(workload.tally, waves),
         traffic=traffic,
         scratch_bytes=threads * workload.scratch_bytes,
         scratch_accesses=waves * workload.scratch_accesses,
         atomics=workload.block_atomics + waves * workload.wave_atomics + columns,
-        tile_edges=sum(1 / side for side in covered) * is_tiled / max(workload.shared_accesses, 1),
-        conflicts=workload.shared_accesses * is_tiled * (block.shape[0] % _SHARED_BANKS > 0),
+        tile_edges=tile_edges,
+        conflicts=conflicts,
         retries=workload.retried_atomics * waves * waves,
-        size_bits=math.log2(threads),
+        size_bits=size_bits,
         odd=not is_power_of_two(threads),
     )

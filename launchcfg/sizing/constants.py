@@ -22,6 +22,7 @@ class Constants(NamedTuple):
     store_line_ns: float
     load_sector_ns: float
     byte_ns: float
+    cached: float
     cache_bytes: float
     reuse_bytes: float
     refetch_ns: float
@@ -32,6 +33,7 @@ class Constants(NamedTuple):
     hit_ns: float
     wait_ns: float
     miss_ns: float
+    miss_straggle: float
     barrier_ns: float
     last_round: float
     lockstep: float
@@ -45,7 +47,6 @@ class Constants(NamedTuple):
     odd_size: float
     caution: float
     idle_caution: float
-    sharpness: float
 
 
 class Pipes(NamedTuple):

@@ -66,7 +66,7 @@ def rates_of(block: Profile, c: Constants) -> Rates:
         waves_per_simd=block.waves / block.simds,
         life_once=c.turnover_ns + life(block.once),
         life_pass=life_pass,
-        life_missing=each.waits * c.miss_ns,
+        life_missing=each.waits * c.miss_ns * (1 + c.miss_straggle * block.doublings),
         unit_once=block.waves * block.once.slots * slot_ns,
         unit_pass=slots * slot_ns
         + (traffic.load_lines * c.line_ns + traffic.load_sectors * c.load_sector_ns) * (1 + border)
@@ -111,14 +111,11 @@ def time_ns(rates: Rates, c: Constants, blocks: float, covering: float, n: float
     on_simd = on_unit * rates.waves_per_simd
     throughput *= 1 + (on_simd > 1) * (-on_simd % 1) / on_simd
 
-    power = c.sharpness
-    limit: float = (
-        latency**power
-        + throughput**power
-        + (full_passes * rates.memory_pass) ** power
-        + (blocks * c.dispatch_ns) ** power
-        + (blocks * rates.atomics) ** power
-    ) ** (1 / power)
+    memory = full_passes * rates.memory_pass * (c.cached + (1 - c.cached) * missing)
+    atomics = blocks * rates.atomics
+    limit = (
+        latency * latency + throughput * throughput + memory * memory + atomics * atomics
+    ) ** 0.5
 
     # A unit's long blocks drift apart, and it runs half empty before the last of them ends.
     exposed = rates.drift * throughput * (together - 1) / on_unit
@@ -131,8 +128,12 @@ def time_ns(rates: Rates, c: Constants, blocks: float, covering: float, n: float
     crowding = ((held + (resident - held) * (held > resident)) * rates.held_share) ** 2
     exposed += worked * rates.overflow_pass * crowding / (1 + crowding)
 
+    busy = limit + exposed
+    # Starting blocks shares no hardware with running them, so the two overlap almost wholly.
+    busy = busy * (1 + (blocks * c.dispatch_ns / busy) ** 8) ** (1 / 8)
+
     idle = (blocks < units) * (1 - blocks / units)
-    total: float = c.launch_ns + c.wake_ns * units * (1 - idle) + limit + exposed
+    total: float = c.launch_ns + c.wake_ns * units * (1 - idle) + busy
     # With few rounds the time follows from counting blocks, which leaves less to get wrong.
     risk = rates.odd_size + rates.unusual_size * on_unit / (on_unit + resident)
     uneven: float = passes**c.thinning

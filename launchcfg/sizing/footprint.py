@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from operator import and_, eq
 from typing import NamedTuple
 
 from launchcfg.sizing.loop_counts import Place
@@ -59,7 +60,8 @@ def footprint(
     """
     threads = math.prod(block)
     waves = threads / math.prod(wave)
-    wave_spans = [whole and a == b for whole, a, b in zip(spans, block, wave, strict=True)]
+    wave_spans = list(map(and_, spans, map(eq, block, wave)))
+    is_plane = len(block) > 1
     loads = clashes = stores = sectors = moved = held = reread = walked = 0.0
     for access, runs, place, order, passes, visits, is_kept in patterns:
         size, is_load = access.size_bytes, access.kind == "load"
@@ -84,7 +86,7 @@ def footprint(
             length += fresh * size
             own_bytes, fresh = min(fresh * threads * size, count * length), 1
         if is_load:
-            halo = _halo(strides, runs, covered) if order == "neighbours" else 1
+            halo = _halo(strides, runs, covered) if order == "neighbours" and is_plane else 1
             sectors += fresh * halo * count * (1 + (length - size) / SECTOR_BYTES)
         if access.gathered or not (place == "row" or all(strides)):
             continue

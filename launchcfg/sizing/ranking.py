@@ -29,10 +29,14 @@ _MOST_ELEMENTS = 2**64
 # A 1-D bucket is the n that share this many leading bits. With more axes it is an octave of each.
 _LEADING_BITS = 2
 # Where in its bucket each axis is sampled, as a share of the way from the top to the bottom.
-_LINE_SAMPLES = (0, 0.21, 0.47, 0.72, 0.99)
+_LINE_SAMPLES = (0, 0.19, 0.41, 0.6, 0.79, 0.99)
 _PLANE_SAMPLES = (0.05, 0.45, 0.95)
+# With so many blocks for each unit, one more or less hardly shows, and two samples are enough.
+_MANY_BLOCKS, _SMOOTH_SAMPLES = 32, (0.21, 0.79)
 # A smaller gain is below the model's accuracy, and chasing it would make the answer jump about.
 _CLEAR_GAIN = 1.025
+# In a long launch of few blocks it comes from how they fall on the units, which is counted exactly.
+_LONG_NS, _COUNTED_GAIN = 30_000, 1.01
 
 
 class Entry(NamedTuple):
@@ -182,12 +186,18 @@ class Ranker:
         if not self._is_plain:
             blocks = [block for block in blocks if legality.grid(block, top)]
         entries = self._all_entries(blocks, top)
+        if not entries:
+            return keep(self._shortlists, key, [], _MOST_REMEMBERED)
+        largest = max(block.elements[0] for block in blocks)
+        has_few = len(top) == 1 and top[0] < _MANY_BLOCKS * entries[0].rates.units * largest
+        shares = _LINE_SAMPLES if has_few else _SMOOTH_SAMPLES if len(top) == 1 else _PLANE_SAMPLES
         samples = [
             tuple([high - int((high - low) * share) for low, high in zip(bottom, top, strict=True)])
-            for share in (_LINE_SAMPLES if len(top) == 1 else _PLANE_SAMPLES)
+            for share in shares
         ]
         costs = [self._costs(entries, sample) for sample in samples]
-        winners = [entries[index] for index in _worth_keeping(costs)] if entries else []
+        gain = _COUNTED_GAIN if has_few and min(costs[0]) > _LONG_NS else _CLEAR_GAIN
+        winners = [entries[index] for index in _worth_keeping(costs, gain)]
         return keep(self._shortlists, key, winners, _MOST_REMEMBERED)
 
     def contenders(self, blocks: list[Block], n: Extents) -> list[Block]:
@@ -258,12 +268,12 @@ class Ranker:
         return costs
 
 
-def _worth_keeping(costs: list[list[float]]) -> list[int]:
+def _worth_keeping(costs: list[list[float]], gain: float) -> list[int]:
     """The entry that is best over all the samples, and any that clearly wins at one of them."""
     overall = [prod(column) for column in zip(*costs, strict=True)]
     kept = [overall.index(min(overall))]
     for row in costs:
-        if min(row) * _CLEAR_GAIN < min(row[index] for index in kept):
+        if min(row) * gain < min(row[index] for index in kept):
             kept.append(row.index(min(row)))
     return kept
 

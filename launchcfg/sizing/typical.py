@@ -13,12 +13,18 @@ _ALONG_COLUMNS = Access("store", 4, (_INFINITE, 4, _INFINITE))
 _USUAL_REGISTERS = 24
 # A value or two for each wave is a reduction's scratch space, and no table.
 _WAVE_SCRATCH_BYTES = 512
+# Few registers may still hide a long loop, which idle units would hold up.
+_IDLE_CAUTION = 0.1
 
 
 def typical_constants(constants: Constants, typical: Typical) -> Constants:
     """Less is known, so unusual blocks are a greater risk, and no drift can be counted on."""
-    caution = max(constants.caution, typical.caution)
-    return constants._replace(caution=caution, thinning=typical.thinning, drift=0)
+    return constants._replace(
+        caution=max(constants.caution, typical.caution),
+        idle_caution=max(constants.idle_caution, _IDLE_CAUTION),
+        thinning=typical.thinning,
+        drift=0,
+    )
 
 
 def typical_workload(legality: Legality, typical: Typical, length: int) -> Workload:

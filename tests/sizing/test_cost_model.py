@@ -30,12 +30,6 @@ PUBLISHED_AMD_SWEEPS = {
     "W7800": [(1.19, 1.13, 1.04, 1.00, 1.00), (1.15, 1.08, 1.02, 1.03, 1.21)],
 }
 
-KNOWN_MISS = pytest.mark.xfail(
-    strict=True,
-    reason="the limits of dispatch, latency and memory meet here, and the GPU overlaps them "
-    "better than the model's smooth maximum does",
-)
-
 
 def explained(name, n, **options):
     kernel = corpus()[name]
@@ -105,7 +99,7 @@ def test_a_cause_that_a_launch_lacks_costs_nothing_and_none_saves_time(name, n, 
     [
         ("fill_value", 32, 565),
         ("fill_value", 256, 72),
-        pytest.param("fill_value", 512, 38, marks=KNOWN_MISS),
+        ("fill_value", 512, 38),
         ("copy_floats", 256, 102),
         ("copy_floats", 768, 139),
     ],
