@@ -6,7 +6,7 @@ such as `68 * y`, `4 * x` and a loop's offset, so each part is worked out once f
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import chain, compress
 from math import prod
 from operator import and_
 from typing import NamedTuple
@@ -111,7 +111,7 @@ class Group:
                 self._loops.insert(0, (loop, repeats))
                 self.sources |= machine.sources(repeats)
         looped = sum(loop.bits for loop in access.loops)
-        around = access.guard.sources
+        around = memory.within_data(access.guard).sources
         for loop, _ in self._loops:
             around |= loop.repeats.sources
         self.follows_block = bool(machine.sources(around | self.sources) & src.ANY_SIZE)
@@ -202,6 +202,7 @@ class SharedAccesses:
         self.loop_free_part = machine.algebra.logic.ignoring(
             lambda test: test.sources & src.ANY_CARRIED
         )
+        self.within_data = machine.algebra.logic.ignoring(self._is_about_data)
         self.footprints: dict[object, dict[Shape, Footprint]] = {}
         self._offsets: dict[object, Offsets] = {}
         self._first_threads: dict[object, tuple[int, dict[int, int]]] = {}
@@ -237,7 +238,10 @@ class SharedAccesses:
         ):
             return None
         first = Group(self, group.access._replace(loops=()), known, group.place)
-        first.offsets.add(min(group.offsets))
+        least, pitch = min(group.offsets), max(known.values())
+        first.offsets.add(least)
+        if len(known) > 1:  # A tile, which may be one of several that are read together.
+            first.offsets |= {offset for offset in group.offsets if not (offset - least) % pitch}
         return first
 
     def has_unknown_limit(self, guard: Condition) -> bool:
@@ -252,9 +256,19 @@ class SharedAccesses:
             and not any(self._is_global(side) for side in test.operands)
         )
 
+    def _is_about_data(self, test: Expression) -> bool:
+        """`tile * size + k < n` and `tile * size + k != own` keep no k out of most tiles."""
+        index, limit = map(self.machine.sources, test.operands)
+        return bool(index & src.ANY_BLOCK) if test.op == "equal" else limit == src.ARGUMENT
+
     def _is_global(self, side: Expression) -> bool:
-        sources = self.machine.sources(side)
-        return bool(sources & (src.ANY_BLOCK | src.GATHERED))
+        """True also of `tile * size + thread`, in a loop over tiles."""
+        machine = self.machine
+        sources = machine.sources(side)
+        if sources & (src.ANY_BLOCK | src.GATHERED):
+            return True
+        atoms = chain.from_iterable(machine.linear(side).terms)
+        return bool(sources & src.ANY_THREAD) and any(map(machine.is_counter, atoms))
 
     def offsets_of(self, part: _Part, shape: Shape) -> Offsets:
         varies = part.sources & (src.ANY_THREAD | src.ANY_SIZE)

@@ -43,6 +43,7 @@ class Index:
 class Indices:
     def __init__(self, machine: Machine) -> None:
         self._machine, self.algebra = machine, machine.algebra
+        self.is_counter = machine.is_counter
         self._evaluator = cache(self._evaluator_along)
         self.threads_passing = cache(self._threads_passing)
         self._grouped: dict[object, Index] = {}
@@ -136,10 +137,6 @@ class Indices:
     def is_stepped(self, index: Index, axis: int) -> bool:
         """Whether it, or another access to its array, moves on by the block's size."""
         return self._follows_size(index, axis) or (axis, self._pointer(index)) in self._stepped
-
-    def is_counter(self, atom: Expression) -> bool:
-        carried = self._machine.carried.get(atom)
-        return carried is not None and carried.loop.counter is atom
 
     def _digits(self, terms: Terms) -> Iterator[Digit]:
         for atoms, coefficient in terms.items():

@@ -190,6 +190,10 @@ class Machine:
         carried.start = self.read(carried.before, carried.loop.entered)
         return atom
 
+    def is_counter(self, atom: Expression) -> bool:
+        carried = self.carried.get(atom)
+        return carried is not None and carried.loop.counter is atom
+
     def sources(self, of: Expression | Condition | int) -> int:
         """With those of all that it takes from loops. Only for use once the walk is over."""
         sources = of if isinstance(of, int) else of.sources

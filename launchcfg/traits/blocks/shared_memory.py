@@ -41,9 +41,9 @@ class SharedMemory:
         self._algebra, self._static_bytes, self.is_flat = machine.algebra, static_bytes, is_flat
         accesses = SharedAccesses(machine)
         self._groups = groups = accesses.groups
-        open_ended = (each for each in groups if not each.is_exact and each.access.kind != "load")
+        open_ended = (each for each in groups if not each.is_exact)
         self._first_rows = [*filter(None, map(accesses.first_row_of, open_ended))]
-        self.axis_names = _axis_names(groups, is_flat)
+        self.axis_names = _axis_names([*groups, *self._first_rows], is_flat)
         """The axes that the accesses depend on, each with the axis that a rule on it is for."""
         self._stores = [group for group in groups if group.access.kind == "store"]
         self._loads = [group for group in groups if group.access.kind != "store"]
@@ -163,7 +163,7 @@ class SharedMemory:
     def _row_checks(self) -> Iterator[Check]:
         """For a tile that a loop fills, where only the loads say how long its rows are."""
         x, y, _ = self._algebra.thread
-        for group in self._loads:
+        for group in (*self._loads, *self._first_rows):
             stride, pitch = group.terms.get((x,), 0), group.terms.get((y,), 0)
             if group.is_exact and not group.is_guarded and 0 < stride < pitch:
                 # A window of several columns leaves that many fewer for the threads.
@@ -207,7 +207,8 @@ class SharedMemory:
             return False
 
     def _stores_to(self, group: Group, size_bytes: int) -> str:
-        return f"it stores to a {size_bytes:,}-byte shared array {self._place_of(group)}"
+        verb = "reads" if group.access.kind == "load" else "stores to"
+        return f"it {verb} a {size_bytes:,}-byte shared array {self._place_of(group)}"
 
     def _place_of(self, group: Group) -> str:
         algebra = self._algebra

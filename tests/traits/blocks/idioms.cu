@@ -458,6 +458,32 @@ LINE(safe_python_indices) {
   atomicAdd(out + bin + (bin >> 63 & n), 1.0f);
 }
 
+LINE(checked_tiles_at_most_128) {
+  __shared__ float tile[128];
+  float sum = 0;
+  for (int first = 0; first < n; first += blockDim.x) {
+    if (first + threadIdx.x < n) tile[threadIdx.x] = in[first + threadIdx.x];
+    __syncthreads();
+    for (int k = 0; k < blockDim.x && first + k < n; ++k) sum += tile[k];
+    __syncthreads();
+  }
+  if (along_x() < n) out[along_x()] = sum;
+}
+
+extern "C" __global__ void any_window_at_most_16x16(float* out, float* in, int w, int h, int side) {
+  __shared__ float tile[24][24];
+  int left = blockIdx.x * blockDim.x, top = blockIdx.y * blockDim.y;
+  for (int y = threadIdx.y; y < 16 + side; y += blockDim.y)
+    for (int x = threadIdx.x; x < 16 + side; x += blockDim.x)
+      tile[y][x] = in[min(top + y, h - 1) * w + min(left + x, w - 1)];
+  __syncthreads();
+  if (left + threadIdx.x >= w || top + threadIdx.y >= h) return;
+  float sum = 0;
+  for (int y = 0; y < side; ++y)
+    for (int x = 0; x < side; ++x) sum += tile[threadIdx.y + y][threadIdx.x + x];
+  out[(top + threadIdx.y) * w + left + threadIdx.x] = sum;
+}
+
 #ifndef __HIP__
 LINE(safe_count_by_barrier) {
   int count = __syncthreads_count(along_x() < n && in[along_x()] > 0);

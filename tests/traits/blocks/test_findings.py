@@ -148,6 +148,9 @@ def test_idioms(target):
         ("square_steps", (8, 8), (32, 8)),
         ("traps_above_96", (96,), (128,)),
         ("looped_tile_at_most_16x16", (16, 16), (32, 8)),
+        ("checked_tiles_at_most_128", (128,), (256,)),
+        ("any_window_at_most_16x16", (16, 16), (32, 8)),
+        ("any_window_at_most_16x16", (16, 16), (8, 32)),
         ("slots_for_one_row", (128, 1), (128, 2)),
     ],
 )
