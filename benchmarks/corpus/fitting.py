@@ -219,7 +219,8 @@ def write(section: str, values: dict[str, float]) -> None:
     before, header, after = TABLE.read_text().partition(f"[{section}]\n")
     for name, value in values.items():
         after = re.sub(rf"(?m)^{name} = \S+", f"{name} = {float(f'{value:.3g}'):g}", after, count=1)
-    origin = f"fitted by benchmarks/corpus to its recording on an {read_cases()[0].device}"
+    device = next(case.device for case in read_cases() if not case.kernel.held_out)
+    origin = f"fitted by benchmarks/corpus to its recording on an {device}"
     after = re.sub(
         r'basis = ".*"\nsource = ".*"', f'basis = "measured"\nsource = "{origin}"', after, count=1
     )

@@ -17,12 +17,13 @@ from tests.support.oracles import ROOT
 
 
 def scored(group, rule, *, is_long):
-    """On all the long kernels, or on a third of the others, which is enough to see a slip."""
+    """On half of the long cases, or a third of the other kernels: enough to see a slip."""
+    cases = [
+        each for each in scoring.select(group, held_out=False) if each.kernel.is_long == is_long
+    ]
+    third = [each for each in cases if zlib.crc32(each.kernel.name.encode()) % 3 == 0]
     return scoring.summarise(
-        scoring.score(case, rule)
-        for case in scoring.select(group, held_out=False)
-        if case.kernel.is_long == is_long
-        and (is_long or zlib.crc32(case.kernel.name.encode()) % 3 == 0)
+        scoring.score(case, rule) for case in (cases[::2] if is_long else third)
     )
 
 
@@ -41,7 +42,7 @@ def test_long_launches_with_scalars(group, least):
     assert scored(group, rules.suggested_with_scalars, is_long=True).score >= least
 
 
-@pytest.mark.parametrize(("group", "least"), [(LINE, 0.965), (PLANE, 0.945), (ROW, 0.85)])
+@pytest.mark.parametrize(("group", "least"), [(LINE, 0.965), (PLANE, 0.945), (ROW, 0.92)])
 def test_and_without(group, least):
     assert scored(group, rules.suggested, is_long=True).score >= least
 

@@ -1,4 +1,4 @@
-// Held-out 1-D kernels whose threads cooperate, written without sight of the model or of any time.
+// More 1-D kernels whose threads cooperate.
 #include <cuda_fp16.h>
 
 #define FULL_MASK 0xffffffffu

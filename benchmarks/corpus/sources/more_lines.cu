@@ -1,4 +1,4 @@
-// Held-out 1-D kernels, written without sight of the model or of any time.
+// More 1-D kernels.
 #include <cuda_fp16.h>
 
 #define GLOBAL_ID (blockIdx.x * blockDim.x + threadIdx.x)

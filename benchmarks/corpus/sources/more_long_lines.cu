@@ -1,4 +1,4 @@
-// Long 1-D kernels with run-time bounds: the held-out half.
+// Long 1-D kernels with run-time bounds, a second batch.
 #include "collectives.cuh"
 
 // with: features=4..128 clusters=8 most=6e7/features

@@ -1,4 +1,4 @@
-// Long 2-D kernels with run-time bounds and strides: the held-out half.
+// Long 2-D kernels with run-time bounds and strides, a second batch.
 #include "collectives.cuh"
 
 // with: channels=3..4 most=2e7

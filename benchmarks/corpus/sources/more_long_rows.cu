@@ -1,4 +1,4 @@
-// Kernels that take a block for each row: the held-out half.
+// Kernels that take a block for each row, a second batch.
 #include "collectives.cuh"
 
 // with: per_block=1 cols=128..32768 most=1e8/cols

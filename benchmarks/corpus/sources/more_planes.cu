@@ -1,4 +1,4 @@
-// Held-out 2-D and 3-D kernels, written without sight of the model or of any time.
+// More 2-D and 3-D kernels.
 #include <cuda_fp16.h>
 
 #define PIXEL                                            \

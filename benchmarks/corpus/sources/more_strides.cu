@@ -1,4 +1,4 @@
-// Held-out grid-stride kernels, written without sight of the model or of any time.
+// More grid-stride kernels.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
