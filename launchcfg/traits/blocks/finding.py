@@ -233,7 +233,7 @@ class _Judge:
             or grid.divides_block_index(axis)
             or grid.shortens_step(axis)
         }
-        tiled -= {axis for axis in scaled if grid.overlap(axis) or grid.shares_a_total(axis)}
+        tiled -= set(filter(grid.overlap, scaled))
         for rule in found.rules:  # Either side's size will do to scale the index of a square block.
             if isinstance(rule, EqualAxes) and rule.axes & scaled:
                 tiled |= rule.axes

@@ -66,23 +66,6 @@ class GridUse:
             if block in atoms
         )
 
-    def shares_a_total(self, axis: int) -> bool:
-        """As in `out[i] = in[i] / sum`, where the block has added up one element of each thread."""
-        machine, gathered = self._machine, src.FROM_SHARED | src.SHUFFLED
-        shared, sources = machine.shared, machine.sources
-        return (
-            any(each.kind == "store" and sources(each.value_sources) & gathered for each in shared)
-            and any(each.kind == "load" and each.address.constant is not None for each in shared)
-            and not any(each.loops for each in machine.memory)
-            and not any(sources(each.address) & src.LOADED for each in shared)  # As in a sort.
-            and any(
-                each.kind == "store"
-                and sources(each.address) & (src.SCALED[axis] | src.LOADED) == src.SCALED[axis]
-                and sources(each.value_sources) & (src.FROM_SHARED | src.TICKET) == src.FROM_SHARED
-                for each in machine.memory
-            )
-        )
-
     def threads_per_row(self, wave_works_together: bool) -> int | None:
         """The 32 in `row = (block * size + thread) / 32`, if that is all it checks of its index."""
         plain = monomial(self._machine.algebra.block[0], self._machine.algebra.size[0])

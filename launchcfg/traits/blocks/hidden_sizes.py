@@ -51,7 +51,7 @@ class HiddenSizes:
                 return f"each block shares {overlap} of its threads' elements with the next"
             if is_scaled and self._grid.divides_block_index(axis):
                 return "an argument says how many blocks make up a row"
-            if is_scaled and self._grid.shares_a_total(axis):
+            if is_scaled and self._shares_a_total(axis):
                 return "each thread's result depends on a total over its block"
             kinds = self._per_block_kinds(axis) if is_scaled else set()
             if "load" in kinds:
@@ -59,6 +59,22 @@ class HiddenSizes:
             if kinds and not may_vary:
                 return "it writes one value for each block, whose size decides what that means"
         return None
+
+    def _shares_a_total(self, axis: int) -> bool:
+        """As in `out[i] = in[i] / sum`, where the block has added up one element of each thread."""
+        machine, gathered = self._machine, src.FROM_SHARED | src.SHUFFLED
+        shared, sources = machine.shared, machine.sources
+        return (
+            any(each.kind == "store" and sources(each.value_sources) & gathered for each in shared)
+            and any(each.kind == "load" and each.address.constant is not None for each in shared)
+            and not any(each.loops for each in machine.memory)
+            and any(
+                each.kind == "store"
+                and sources(each.address) & (src.SCALED[axis] | src.LOADED) == src.SCALED[axis]
+                and sources(each.value_sources) & (src.FROM_SHARED | src.TICKET) == src.FROM_SHARED
+                for each in machine.memory
+            )
+        )
 
     def _per_block_kinds(self, axis: int) -> set[str]:
         """The kinds of the accesses that go by the block index alone, in more than one block."""

@@ -120,7 +120,7 @@ IDIOMS = {
     "halo_from_an_argument_256": (256, "a row or tile for each block"),
     "four_rows_of_32": (32, "a row or tile for each block"),
     "scratch_for_one_thread": (1, None),
-    "warp_totals_128": (128, "1 if n counts the rows"),
+    "warp_totals_128": (128, None),
     "share_of_the_blocks_total": (None, "a total over its block"),
 }
 
