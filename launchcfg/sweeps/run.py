@@ -12,12 +12,13 @@ from launchcfg.model.integers import as_shape
 from launchcfg.model.launch import Launch
 from launchcfg.sizing.plan import Plan
 from launchcfg.store.results import remember
-from launchcfg.sweeps.configurations import Configuration, candidates_for
+from launchcfg.sweeps.configurations import candidates_for
 from launchcfg.sweeps.counters import with_counters
 from launchcfg.sweeps.doubts import doubts_about, measured_nothing, why_no_winner
 from launchcfg.sweeps.holding import held_trial
+from launchcfg.sweeps.ineffective import ignored_caps, ignored_parameters
 from launchcfg.sweeps.measurement import Measurements, Progress, measure, shared_bytes_of
-from launchcfg.sweeps.parameters import REGISTER_CAP, Tuning
+from launchcfg.sweeps.parameters import Tuning
 from launchcfg.sweeps.preparation import Prepared, prepare, with_known_scalars
 from launchcfg.sweeps.request import Request
 from launchcfg.sweeps.result import Result, SearchRecord
@@ -120,7 +121,8 @@ def _searched(
             resumed=search.resumed,
             best_flags=builds.flags_for(values),
         )
-    notes = _ignored_caps(found.configurations)
+    notes = ignored_caps(found.configurations)
+    notes += ignored_parameters(found.configurations, builds.names_for_code_alone)
     if untried := search.points.values_with_no_block():
         notes.append(
             f"{', '.join(untried):.200} passed `where` with none of the usual blocks, and so went "
@@ -135,15 +137,6 @@ def _searched(
     return _Measured(
         plan, search.runner.prepared, found, dataclasses.replace(result, warnings=(*notes,))
     )
-
-
-def _ignored_caps(configurations: tuple[Configuration, ...]) -> list[str]:
-    return [
-        f"with {REGISTER_CAP}={cap} the kernel has {each.kernel.registers} registers: the compiler "
-        "keeps to no cap below its own least, and a launch bound in the source overrides any"
-        for each in configurations
-        if (cap := dict(each.parameters).get(REGISTER_CAP)) and cap < (each.kernel.registers or 0)
-    ][:1]
 
 
 def _notes(request: Request, plan: Plan, found: Measurements, result: Result) -> list[str]:

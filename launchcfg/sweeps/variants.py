@@ -47,6 +47,10 @@ class Builds:
         """The text that they come from, which may say what the arguments are."""
         if request.tuning is not None:
             self._prepare(request.tuning, _words_in(request.args))
+        others = {REGISTER_CAP, *request.block_macros}
+        others |= _words_in([request.args, request.formulas.texts])
+        self.names_for_code_alone = [name for name in self._compiled_names if name not in others]
+        """The parameters that can change a trial's time only through the compiler."""
 
     @property
     def flags(self) -> tuple[str, ...]:

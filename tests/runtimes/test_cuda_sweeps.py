@@ -184,6 +184,21 @@ def test_template_arguments_macros_and_register_caps_are_tuned_with_the_block(py
     assert list(Path(os.environ["LAUNCHCFG_CACHE_DIR"]).glob("builds-1/*"))
 
 
+def test_a_parameter_that_leaves_the_kernel_the_same_is_named(python, tmp_path):
+    source = tmp_path / "k.cu"
+    source.write_text("""
+        extern "C" __global__ void other(float* out) { *out = OTHERS + IN_LAUNCH; }
+        extern "C" __global__ void vcopy(const float* in, float* out, int n) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i < n - OWN) out[i] = in[i];
+        }
+    """)
+    words = ["-m", "launchcfg", "sweep", source, "-k", "vcopy", "-n", "5000", "-t", "128", "--json"]
+    words += ["--param", "OTHERS=1,2", "--param", "OWN=1,2", "--param", "IN_LAUNCH=4,8"]
+    warned = json.loads(python(*words, "--shared", "IN_LAUNCH"))["warnings"]
+    assert re.findall(r"differ only in (\w+)", " ".join(warned)) == ["OTHERS"]
+
+
 @pytest.mark.parametrize(("element", "is_held"), [("i * 64 + j", True), ("j * n + i", False)])
 def test_only_a_kernel_that_walks_rows_is_tried_with_fewer_blocks_held(
     python, tmp_path, element, is_held
