@@ -45,12 +45,14 @@ class Builds:
         sources = kernel.sources if is_tuned or not isinstance(kernel, Kernel) else ()
         self.source = source_for(sources, self._device)
         """The text that they come from, which may say what the arguments are."""
-        if request.tuning is not None:
-            self._prepare(request.tuning, _words_in(request.args))
-        others = {REGISTER_CAP, *request.block_macros}
-        others |= _words_in([request.args, request.formulas.texts])
-        self.names_for_code_alone = [name for name in self._compiled_names if name not in others]
+        self.names_for_code_alone: list[str] = []
         """The parameters that can change a trial's time only through the compiler."""
+        if request.tuning is not None:
+            in_arguments = _words_in(request.args)
+            self._prepare(request.tuning, in_arguments)
+            in_launch = in_arguments | _words_in(request.formulas.texts)
+            names = request.tuning.code_names
+            self.names_for_code_alone = [name for name in names if name not in in_launch]
 
     @property
     def flags(self) -> tuple[str, ...]:
