@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from launchcfg.model.integers import divide_up
+from launchcfg.sizing.coverage import Block, Extents
 from launchcfg.sizing.footprint import Footprint, footprint, wave_shape
-from launchcfg.sizing.legality import Block, Extents
 from launchcfg.sizing.loop_counts import Place
 from launchcfg.sizing.shapes import is_power_of_two
 from launchcfg.sizing.workload import Effort, Workload

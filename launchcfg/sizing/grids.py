@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from launchcfg.model.integers import divide_up, round_up
-from launchcfg.sizing.legality import Extents
+from launchcfg.sizing.coverage import Extents
 
 _NO_CAP = 2**64
 _PASSES = (2, 4, 8, 16)

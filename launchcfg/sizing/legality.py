@@ -1,17 +1,15 @@
-"""Which blocks and grids a kernel may be launched with. Nothing here knows about speed."""
+"""Which blocks a kernel may be launched with. Nothing here knows about speed."""
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from launchcfg.model.device import Device
-from launchcfg.model.errors import InputError, NoLegalLaunchError
-from launchcfg.model.integers import AXES, divide_up, format_extents, round_up
+from launchcfg.model.errors import NoLegalLaunchError
+from launchcfg.model.integers import AXES, format_extents
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.resident import Occupancy
-from launchcfg.model.vendor_words import words_of
 from launchcfg.residency.calculator import compute_occupancy, wave_size_of
-from launchcfg.residency.hip_cooperative import hip_grid_limit
+from launchcfg.sizing.coverage import Block, Coverage, Extents
 from launchcfg.sizing.narrowing import Narrowing
 from launchcfg.sizing.options import Options, least_threads
 from launchcfg.sizing.shapes import (
@@ -22,21 +20,6 @@ from launchcfg.sizing.shapes import (
     shapes_within,
 )
 from launchcfg.traits.blocks.constraints import BlockConstraints
-
-Extents = tuple[int, ...]
-"""One number for each axis of n."""
-
-
-@dataclass(frozen=True, slots=True)
-class Block:
-    """A block that the kernel, the device and the options allow, whatever n is."""
-
-    shape: Extents
-    occupancy: Occupancy
-    elements: Extents
-    """What it covers on each axis."""
-    max_grid: Extents
-    """The most blocks on each axis, in whole clusters."""
 
 
 class Legality:
@@ -61,14 +44,13 @@ class Legality:
         # Along each axis, a block's threads are a multiple of this.
         self._steps = [least_threads(share) or 1 for share in self.per_thread]
         self.cluster = self._along_n(kernel.cluster or (1, 1, 1), "clusters of {} blocks")
+        self.coverage = Coverage(kernel, device, options, self.cluster)
         self._occupancies: dict[int, Occupancy] = {}
         self._max_threads = min(
             limit
             for limit in (device.architecture.max_threads, kernel.max_threads, options.max_threads)
             if limit is not None
         )
-        if options.cooperative:
-            self._check_cooperative()
         self._named_shapes = self._shapes_named()
         self._narrowing = Narrowing(
             BlockConstraints() if self._named_shapes else constraints, options, dimensions
@@ -88,9 +70,10 @@ class Legality:
         blocks = self._covering_blocks(n)
         if self.depends_on_n and 0 not in n:
             more = self._right(self._blocks(self._dividing_shapes(n))) if self._is_narrowed else []
-            known = {block.shape: block for block in (*blocks, *self._covering(more, n))}
+            known = {block.shape: block for block in (*blocks, *self.coverage.covering(more, n))}
             blocks = [block for block in known.values() if self.suits(block, n)] or blocks
-        return [(block, grid) for block in blocks if (grid := self.grid(block, n)) is not None]
+        grid_of = self.coverage.grid
+        return [(block, grid) for block in blocks if (grid := grid_of(block, n)) is not None]
 
     def suits(self, block: Block, n: Extents) -> bool:
         """Whether it is among those that the code prefers at this n."""
@@ -105,12 +88,14 @@ class Legality:
     def _covering_blocks(self, n: Extents) -> list[Block]:
         # Under `exact` the usual shapes are too few: the divisors of n are what matter.
         is_usual = self._named_shapes or self.options.per_block or not self.options.exact
-        if is_usual and (found := self._covering(self.usual_blocks, n)):
+        if is_usual and (found := self.coverage.covering(self.usual_blocks, n)):
             return found
         shapes = self._named_shapes or self._all_shapes(n)
         blocks = self._blocks(shapes)
-        found = self._covering(blocks, n)
-        found = self._right(found) or self._right(self._covering(self._own_blocks, n)) or found
+        found = self.coverage.covering(blocks, n)
+        found = (
+            self._right(found) or self._right(self.coverage.covering(self._own_blocks, n)) or found
+        )
         if not found:
             raise self._refusal(shapes, blocks, n)
         return self._whole_waves_if_any(found)
@@ -129,16 +114,6 @@ class Legality:
         shapes = self._flat(shapes_within(axes, limit))
         return [shape for shape in shapes if math.prod(shape) % self.wave_size == 0]
 
-    def grid(self, block: Block, n: Extents) -> Extents | None:
-        """The grid that covers n, or under `grid_stride` the most of it that is allowed."""
-        if self.options.exact and not self._divides(block, n):
-            return None
-        grid = self._covering_grid(block, n)
-        if self.options.grid_stride:
-            grid = tuple(map(min, grid, block.max_grid))
-            return self._resident_part(block, grid) if self.options.cooperative else grid
-        return None if self._grid_fault(block, grid) else grid
-
     def checked(self, shape: Extents, n: Extents, grid: Extents | None) -> tuple[Block, Extents]:
         """Judge a launch that comes from elsewhere, by every rule that binds a suggestion."""
         fault = self._block_fault(shape) or self._preference_fault(shape)
@@ -150,25 +125,7 @@ class Legality:
                 f"the kernel is right only where the grid covers n and no more, which a block of "
                 f"{format_extents(shape)} threads does not at n = {format_extents(n)}"
             )
-        largest = self.grid(block, n)
-        if largest is None:
-            raise NoLegalLaunchError(self._cover_fault(block, n))
-        if grid is None or grid == largest:
-            return block, largest
-        may_stride = self.options.grid_stride and len(grid) == len(n)
-        if not may_stride or not all(
-            min(most, 1) <= count <= most and count % cluster == 0
-            for count, most, cluster in zip(
-                grid, self._covering_grid(block, n), self.cluster, strict=True
-            )
-        ):
-            raise NoLegalLaunchError(
-                f"a grid of {format_extents(grid)} blocks does not suit n = {format_extents(n)}, "
-                f"which takes {format_extents(largest)}"
-            )
-        if fault := self._grid_fault(block, grid):
-            raise NoLegalLaunchError(fault)
-        return block, grid
+        return block, self.coverage.checked_grid(block, n, grid)
 
     def _along_n(self, shape: Extents, need: str) -> Extents:
         if any(extent != 1 for extent in shape[self.dimensions :]):
@@ -178,25 +135,6 @@ class Legality:
                 f"{self.dimensions} dimension{'s' * (self.dimensions > 1)}: give n {needed} extents"
             )
         return shape[: self.dimensions]
-
-    def _check_cooperative(self) -> None:
-        device = self.device
-        if device.target is None:
-            raise NoLegalLaunchError(
-                f"a cooperative grid must be resident at once, and how many blocks {device.name} "
-                "holds is unknown"
-            )
-        if device.units_assumed:
-            raise InputError(
-                f"cooperative=True needs the real {words_of(device).unit} count, and the name that "
-                f"was given fits several {device.target} products: name one, add --units, "
-                f"or use get_device({device.target!r}, units=...)"
-            )
-        if math.prod(self.cluster) > 1:
-            raise NoLegalLaunchError(
-                "how many clusters are resident at once depends on which SMs this chip has "
-                "fused off: ask cuOccupancyMaxActiveClusters for a cooperative grid of clusters"
-            )
 
     def _needs_power_of_two(self) -> bool:
         if self.options.power_of_two is None:
@@ -305,73 +243,13 @@ class Legality:
             )
         return None
 
-    def _covering(self, blocks: Iterable[Block], n: Extents) -> list[Block]:
-        return [block for block in blocks if self.grid(block, n) is not None]
-
-    def _covering_grid(self, block: Block, n: Extents) -> Extents:
-        return tuple(map(round_up, map(divide_up, n, block.elements), self.cluster))
-
-    def _divides(self, block: Block, n: Extents) -> bool:
-        return all(
-            extent % (elements * cluster) == 0
-            for extent, elements, cluster in zip(n, block.elements, self.cluster, strict=True)
-        )
-
-    def _cooperative_limit(self, block: Block) -> int:
-        if self.device.vendor == "amd":
-            return min(resident_blocks(block), hip_grid_limit(self.kernel, block.occupancy))
-        return resident_blocks(block)
-
-    def _resident_part(self, block: Block, grid: Extents) -> Extents:
-        room = self._cooperative_limit(block)
-        kept = []
-        for count in grid:
-            kept.append(min(count, room))
-            room //= kept[-1] or 1
-        return tuple(kept)
-
-    def _grid_fault(self, block: Block, grid: Extents) -> str | None:
-        if 0 in grid:
-            return None
-        for axis, (count, most) in enumerate(zip(grid, block.max_grid, strict=True)):
-            if count > most:
-                return self._axis_overflow(block, axis, count)
-        if self.options.cooperative and math.prod(grid) > self._cooperative_limit(block):
-            return (
-                f"a cooperative grid of {math.prod(grid)} blocks must be resident at once, and "
-                f"{self.device.name} holds {self._cooperative_limit(block)}"
-            )
-        return None
-
-    def _axis_overflow(self, block: Block, axis: int, count: int) -> str:
-        limits = self.device.architecture
-        unit, most = "blocks", limits.max_grid[axis]
-        if limits.max_global_size and count * block.shape[axis] > limits.max_global_size[axis]:
-            unit, most, count = "threads", limits.max_global_size[axis], count * block.shape[axis]
-        return f"the grid needs {count} {unit} along {AXES[axis]}, and the limit is {most}"
-
-    def _cover_fault(self, block: Block, n: Extents) -> str:
-        noun = "thread" if block.shape == (1,) else "threads"
-        start = f"with a block of {format_extents(block.shape)} {noun}, "
-        if self.options.exact and not self._divides(block, n):
-            step = tuple(a * b for a, b in zip(block.elements, self.cluster, strict=True))
-            return (
-                f"{start}n must be a multiple of {format_extents(step)} to be covered exactly: "
-                "pad n, or check bounds in the kernel and leave `exact` out"
-            )
-        owner = "block" if self.options.per_block else "thread"
-        return (
-            f"{start}{self._grid_fault(block, self._covering_grid(block, n))}: give each {owner} "
-            f"more elements (per_{owner}), loop in the kernel (grid_stride=True) or split the "
-            "launch"
-        )
-
     def _refusal(self, shapes: list[Extents], blocks: list[Block], n: Extents) -> Exception:
         """Say why the launch that came nearest to being legal is not."""
         if blocks:
             # A block of a few threads may miss a limit by less, but nobody would launch it.
             likely = blocks if self.options.exact else self.usual_blocks or blocks
-            fault = self._cover_fault(min(likely, key=lambda block: self._excess(block, n)), n)
+            nearest = min(likely, key=lambda block: self.coverage.excess(block, n))
+            fault = self.coverage.cover_fault(nearest, n)
         else:
             required = self.kernel.required_threads
             only = required and required[: self.dimensions]
@@ -392,20 +270,6 @@ class Legality:
         if "shared" in held.limiters:
             return ": use less shared memory"
         return ": rebuild the kernel for this device, or name another"
-
-    def _excess(self, block: Block, n: Extents) -> tuple[bool, float]:
-        if self.options.exact and not self._divides(block, n):
-            return True, block.occupancy.threads
-        grid = self._covering_grid(block, n)
-        excess = max(count / most for count, most in zip(grid, block.max_grid, strict=True))
-        if self.options.cooperative:
-            excess = max(excess, math.prod(grid) / self._cooperative_limit(block))
-        return False, excess
-
-
-def resident_blocks(block: Block) -> int:
-    """How many the whole device holds at once."""
-    return block.occupancy.blocks * block.occupancy.units
 
 
 def shape_fault(kernel: Kernel, device: Device, shape: Extents) -> str | None:

@@ -14,8 +14,9 @@ from launchcfg.model.integers import extents, is_sequence
 from launchcfg.model.kernel import Kernel
 from launchcfg.model.launch import Launch
 from launchcfg.model.notes import Doubt, doubts_of
+from launchcfg.sizing.coverage import Block, Extents
 from launchcfg.sizing.doubts import doubts_about, may_be_doubted
-from launchcfg.sizing.legality import Block, Extents, Legality
+from launchcfg.sizing.legality import Legality
 from launchcfg.sizing.options import Options, fit_dimensions
 from launchcfg.sizing.ranking import Ranker
 from launchcfg.sizing.scalars import ScalarRounder, Scalars

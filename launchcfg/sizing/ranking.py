@@ -16,8 +16,9 @@ from launchcfg.residency.calculator import simds_per_unit
 from launchcfg.sizing.block_profile import Profile, profile_of
 from launchcfg.sizing.constants import constants_for, pipes_of, typical_kernel
 from launchcfg.sizing.cost_model import Rates, rates_of, time_ns
+from launchcfg.sizing.coverage import Block, Extents, resident_blocks
 from launchcfg.sizing.grids import WHOLE, Thinning, thinned, thinnings
-from launchcfg.sizing.legality import Block, Extents, Legality, resident_blocks
+from launchcfg.sizing.legality import Legality
 from launchcfg.sizing.loop_counts import guessed_length, loop_counts
 from launchcfg.sizing.shapes import is_power_of_two
 from launchcfg.sizing.typical import typical_constants, typical_workload
@@ -184,7 +185,7 @@ class Ranker:
         blocks = [] if legality.options.exact else legality.usual_blocks
         blocks = [block for block in blocks if all(map(_fits, top, block.elements, block.max_grid))]
         if not self._is_plain:
-            blocks = [block for block in blocks if legality.grid(block, top)]
+            blocks = [block for block in blocks if legality.coverage.grid(block, top)]
         entries = self._all_entries(blocks, top)
         if not entries:
             return keep(self._shortlists, key, [], _MOST_REMEMBERED)
@@ -237,7 +238,7 @@ class Ranker:
     def _grid(self, entry: Entry, n: Extents) -> Extents:
         if self._covers_simply:
             return tuple(map(divide_up, n, entry.block.elements))
-        grid = self._legality.grid(entry.block, n)
+        grid = self._legality.coverage.grid(entry.block, n)
         assert grid is not None
         return thinned(grid, entry.thinning, self._legality.cluster)
 
