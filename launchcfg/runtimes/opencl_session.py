@@ -33,9 +33,17 @@ _DIRTYING_BLOCKS_PER_UNIT = 16
 # A driver keeps a little of the local memory for itself.
 _RESERVED_SHARED_BYTES = 1024
 _MOST_DIRTIED_BYTES = 1 << 18
+# Each of a CPU driver's threads has its own local memory, and on a busy machine one thread may run
+# every block. So the first blocks wait, for a limited time, until `awaited` of them have begun.
 _DIRTYING_SOURCE = b"""
-kernel void dirty_shared(volatile local uint* room, uint bytes, uint word)
+kernel void dirty_shared(
+    volatile local uint* room, uint bytes, uint word, uint awaited, volatile global uint* begun)
 {
+    if (awaited && !get_local_id(0)) {
+        atomic_inc(begun);
+        for (uint polls = 0; *begun < awaited && polls < 1 << 28; polls++);
+        atomic_max(begun, awaited);
+    }
     for (uint at = get_local_id(0); 4 * at < bytes; at += get_local_size(0))
         room[at] = word + 4 * at;
 }
@@ -61,6 +69,7 @@ class OpenclSession(Session):
             return self._cl.Kernel(program, kernel.name)
 
     def dirty_shared_memory(self) -> None:
+        self.clear(self._begun_count)
         self._launch(self._dirtying)
 
     def allocate(self, size_bytes: int) -> Buffer:
@@ -111,17 +120,22 @@ class OpenclSession(Session):
         self._views.clear()
 
     @cached_property
+    def _begun_count(self) -> Buffer:
+        return self.allocate(4)
+
+    @cached_property
     def _dirtying(self) -> Call:
         device, source = self._device, Source(language="opencl", content=_DIRTYING_SOURCE)
         size_bytes = min(device.local_mem_size - _RESERVED_SHARED_BYTES, _MOST_DIRTIED_BYTES)
-        values = struct.pack("=I", size_bytes), struct.pack("=I", SHARED_MEMORY_WORD)
+        awaited = device.max_compute_units if device.type & self._cl.device_type.CPU else 0
+        values = [struct.pack("=I", each) for each in (size_bytes, SHARED_MEMORY_WORD, awaited)]
         with self._checked():
             function = self._cl.Kernel(built_program(self._context, device, source), "dirty_shared")
         return Call(
             function=function,
             threads=(min(_DIRTYING_THREADS, device.max_work_group_size), 1, 1),
             blocks=(_DIRTYING_BLOCKS_PER_UNIT * device.max_compute_units, 1, 1),
-            arguments=(SharedMemory(size_bytes), *values),
+            arguments=(SharedMemory(size_bytes), *values, self._begun_count),
         )
 
     def _launch(self, call: Call) -> Any:
